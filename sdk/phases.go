@@ -1,0 +1,60 @@
+package sdk
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+)
+
+func (j Job) describe(out *Output) error {
+	if j.Map == nil && j.AfterMap == nil {
+		return errors.New("the job has no Map function")
+	}
+	if j.Combine != nil {
+		out.Emit([]byte("combine"), []byte(j.Combine.name()))
+	}
+	if j.Reduce != nil {
+		out.Emit([]byte("reduce"), []byte(j.Reduce.name()))
+	}
+	out.Emit([]byte("sorted"), strconv.AppendBool(nil, j.Sorted))
+	out.Emit([]byte("sort-values"), strconv.AppendBool(nil, j.SortValues))
+	return nil
+}
+
+func (j Job) runMap(in *input, out *Output) error {
+	for in.fill() {
+		if j.Map == nil {
+			return errors.New("the job has input but no Map function")
+		}
+		for batch := in.batch; len(batch) > 0; {
+			end := headerSize + int(le.Uint32(batch[4:]))
+			line := batch[headerSize:end:end]
+			if err := j.Map(line, out); err != nil {
+				return fmt.Errorf("map of %.200q: %w", line, err)
+			}
+			batch = batch[end:]
+		}
+	}
+	if j.AfterMap == nil || in.err != nil {
+		return nil
+	}
+	return j.AfterMap(out)
+}
+
+func runReduce(reducer Reducer, in *input, out *Output) error {
+	reduce, ok := reducer.(ReduceFunc)
+	if !ok {
+		return errors.New("the job has no function for this phase")
+	}
+	values := &Values{in: in}
+	for values.nextKey() {
+		err := reduce(values.key[:len(values.key):len(values.key)], values, out)
+		if values.err != nil {
+			err = values.err
+		}
+		if err != nil {
+			return fmt.Errorf("reduce of key %.200q: %w", values.key, err)
+		}
+	}
+	return nil
+}
