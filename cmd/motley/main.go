@@ -1,0 +1,89 @@
+// Motley runs WebAssembly map/reduce jobs.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/motley/motley/nodeagent/worker"
+)
+
+// The exit statuses.
+const (
+	exitDone   = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// A usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func main() {
+	os.Exit(execute(context.Background(), os.Args[1:], os.Stderr))
+}
+
+func execute(ctx context.Context, args []string, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "motley",
+		Short:         "Motley runs WebAssembly map/reduce jobs",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.AddCommand(runCommand(), &cobra.Command{
+		Use:    worker.Command,
+		Hidden: true,
+		RunE:   func(cmd *cobra.Command, _ []string) error { return worker.Serve(cmd.Context()) },
+	})
+	// Whatever cobra refuses, it refuses before this hook.
+	accepted := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { accepted = true }
+	root.SetArgs(args)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+	printError(stderr, err)
+	if _, wrong := errors.AsType[usageError](err); wrong || !accepted {
+		fmt.Fprintf(stderr, "See '%s --help'.\n", cmd.CommandPath())
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// interruptible returns a context that ends at the first signal to stop. A
+// second signal then kills the process in the usual way.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	stops := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		stops = append(stops, syscall.SIGHUP)
+	}
+	// Catching SIGPIPE turns a closed pipe into an error, after which we clean up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(ctx, stops...)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// await returns the result of f, unless ctx ends first. It is for steps that
+// can block for ever, such as reading a terminal, just before the process exits.
+func await(ctx context.Context, f func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- f() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

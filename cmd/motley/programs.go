@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/motley/motley/internal/builtin"
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/toolchain"
+	"github.com/motley/motley/wasm"
+)
+
+// A job runs on copies of its modules and side files, so that editing the
+// originals cannot change it halfway.
+
+type moduleDirs struct{ copies, builds string }
+
+// loadProgram resolves the value of --map, --combine or --reduce.
+func loadProgram(ctx context.Context, name string, dirs moduleDirs) (plan.Program, error) {
+	if b := builtin.Reducer(name); name == "" || b.Known() {
+		return plan.Program{Builtin: b}, nil
+	}
+	module, err := loadModule(ctx, name, dirs)
+	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, "./") {
+		err = fmt.Errorf("%w, and not one of the built-ins %v", err, builtin.All())
+	}
+	return plan.Program{Module: module}, err
+}
+
+// loadModule reads a .wasm file, or builds a folder.
+func loadModule(ctx context.Context, name string, dirs moduleDirs) (plan.Module, error) {
+	binary, err := readModule(ctx, name, dirs.builds)
+	if err == nil {
+		err = wasm.CheckHeader(binary)
+	}
+	if err != nil {
+		return plan.Module{}, fmt.Errorf("%s: %w", name, err)
+	}
+	m := plan.Module{Name: name, Digest: fmt.Sprintf("%x", sha256.Sum256(binary))}
+	m.Path = filepath.Join(dirs.copies, m.Digest+".wasm")
+	return m, os.WriteFile(m.Path, binary, 0o600)
+}
+
+func readModule(ctx context.Context, name, buildsDir string) ([]byte, error) {
+	info, err := os.Stat(name)
+	switch {
+	case err != nil:
+		return nil, errors.Unwrap(err) // the caller gives the name
+	case info.IsDir():
+		return toolchain.Build(ctx, name, buildsDir)
+	case !info.Mode().IsRegular():
+		return nil, errors.New("not a regular file")
+	case info.Size() > wasm.MaxModuleBytes:
+		return nil, fmt.Errorf("larger than a WebAssembly module may be (%s)", humanize.IBytes(wasm.MaxModuleBytes))
+	}
+	return os.ReadFile(name)
+}
+
+// copySideFiles returns a folder that holds each of paths under its last name,
+// or "" if there are none.
+func copySideFiles(paths []string, scratchDir string) (string, error) {
+	if len(paths) == 0 {
+		return "", nil
+	}
+	dir := filepath.Join(scratchDir, "files")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return "", err
+	}
+	for _, path := range paths {
+		if err := copySideFile(path, dir); err != nil {
+			return "", fmt.Errorf("--file %s: %w", path, err)
+		}
+	}
+	return dir, nil
+}
+
+func copySideFile(path, dir string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	target := filepath.Join(dir, filepath.Base(abs))
+	switch _, err := os.Lstat(target); {
+	case err == nil:
+		return fmt.Errorf("another side file is also called %s", filepath.Base(abs))
+	case info.IsDir() && strings.HasPrefix(dir, abs+"/"):
+		return errors.New("it holds the scratch folder; move that with --scratch")
+	case info.IsDir():
+		return os.CopyFS(target, os.DirFS(path))
+	case !info.Mode().IsRegular():
+		return errors.New("not a regular file")
+	}
+	return copyFile(path, target)
+}
+
+func copyFile(from, to string) error {
+	src, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	dst, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(dst, src)
+	return errors.Join(err, dst.Close())
+}

@@ -1,0 +1,352 @@
+package builtin
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/motley/motley/internal/arena"
+	"github.com/motley/motley/internal/record"
+)
+
+// A Table is a sink that merges records with equal keys in a hash table of
+// bounded size, and passes the partial results on whenever it fills.
+type Table struct {
+	reducer Reducer
+	next    record.Sink
+	mem     *arena.Arena
+	seed    uint64
+
+	slots    []slot // a power of two, at most half full
+	maxSlots int
+	used     int
+	longKeys []byte // of fixed capacity
+
+	seen   int // records since the table was last empty
+	bypass int // records to pass straight on, because merging was not paying
+
+	lookups [lookahead]lookup
+	touch   uint64 // keeps the loads that only warm the cache
+	out     record.Batch
+	digits  []byte
+}
+
+// A tag is a key of up to inlineKey bytes with its length plus one in the last
+// byte, or else a longer key's hash and length. An empty slot has hi == 0.
+type tag struct{ lo, hi uint64 }
+
+const (
+	inlineKey = 15
+	longMark  = 0xff << 56
+)
+
+// A slot fills half a cache line.
+type slot struct {
+	tag
+	units     int64
+	keyOffset uint32 // in longKeys
+	scale     uint8
+}
+
+const slotSize = 32
+
+// A lookup is a record on its way into the table. Lookups are hashed and their
+// slots touched in groups, so that their cache misses overlap.
+type lookup struct {
+	tag
+	hash       uint64
+	start, end uint32 // of the record in its batch
+}
+
+const lookahead = 128
+
+// NewTable returns a Table for r that takes little more than bufferBytes.
+// Tables that feed each other need different seeds: one empties in the order
+// of its hash, which is the worst order for filling another with that hash.
+func NewTable(r Reducer, seed uint64, mem *arena.Arena, bufferBytes int, next record.Sink) *Table {
+	t := &Table{reducer: r, next: next, mem: mem, seed: seed}
+	t.maxSlots = 1 << (bits.Len(uint(max(bufferBytes/2/slotSize, 2))) - 1)
+	t.longKeys = arena.Make[byte](mem, bufferBytes/4)[:0]
+	t.resize(min(t.maxSlots, 1<<13))
+	return t
+}
+
+// Put merges the records of b.
+func (t *Table) Put(b record.Batch) error {
+	for at := 0; at < len(b); {
+		lookups := t.prepare(b, at)
+		at = int(lookups[len(lookups)-1].end)
+		var err error
+		if t.bypass > 0 {
+			err = t.passAll(b, lookups)
+		} else {
+			err = t.resolve(b, lookups)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close passes on what the table holds, and closes the next sink.
+func (t *Table) Close() error {
+	if err := t.empty(); err != nil {
+		return err
+	}
+	if err := t.next.Put(t.out); err != nil {
+		return err
+	}
+	return t.next.Close()
+}
+
+// keyOf returns the part of rec that must be equal for records to merge.
+func (t *Table) keyOf(rec record.Record) []byte {
+	if t.reducer == Distinct {
+		return rec
+	}
+	return rec.Key()
+}
+
+var le = binary.LittleEndian
+
+// inlineMasks[n] keeps the first n bytes of a tag.
+var inlineMasks = func() (masks [inlineKey + 1]tag) {
+	for n := range masks {
+		masks[n] = tag{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
+	}
+	return masks
+}()
+
+// prepare hashes the next records from b[at].
+func (t *Table) prepare(b record.Batch, at int) []lookup {
+	n, whole := 0, t.reducer == Distinct
+	for ; n < lookahead && at < len(b); n++ {
+		rec := b[at:].First()
+		key := rec.Key()
+		if whole {
+			key = rec
+		}
+		var k tag
+		if len(key) <= inlineKey && cap(key) > inlineKey {
+			padded, mask := key[:inlineKey+1], &inlineMasks[len(key)]
+			k = tag{le.Uint64(padded) & mask.lo, le.Uint64(padded[8:])&mask.hi | uint64(len(key)+1)<<56}
+		} else {
+			k = t.tagOf(key)
+		}
+		t.lookups[n] = lookup{k, t.hash(k), uint32(at), uint32(at + len(rec))}
+		at += len(rec)
+	}
+	return t.lookups[:n]
+}
+
+func (t *Table) tagOf(key []byte) tag {
+	if len(key) > inlineKey {
+		return tag{xxh3.HashSeed(key, t.seed), longMark | uint64(len(key))}
+	}
+	var padded [inlineKey + 1]byte
+	padded[inlineKey] = byte(copy(padded[:], key) + 1)
+	return tag{le.Uint64(padded[:]), le.Uint64(padded[8:])}
+}
+
+func (t *Table) hash(k tag) uint64 {
+	hi, lo := bits.Mul64(k.lo^t.seed^0xa0761d6478bd642f, k.hi^0xe7037ed1a0b428db)
+	return (hi ^ lo) * 0x9e3779b97f4a7c15 >> 32
+}
+
+// resolve merges each lookup into its slot. It deals with the commonest case
+// itself: a small whole number to add under a short key that is already there.
+func (t *Table) resolve(b record.Batch, lookups []lookup) error {
+	t.seen += len(lookups)
+	slots, mask := t.slots, uint64(len(t.slots)-1)
+	var touch uint64
+	for i := range lookups {
+		touch += slots[lookups[i].hash&mask].hi
+	}
+	t.touch = touch
+
+	counts, sums := t.reducer == Count, t.reducer == Sum
+	for i := range lookups {
+		l := &lookups[i]
+		at := l.hash & mask
+		for slots[at].tag != l.tag && slots[at].hi != 0 {
+			at = (at + 1) & mask
+		}
+		if s := &slots[at]; s.hi != 0 && s.hi < longMark && s.scale == 0 && s.units < 1<<62 {
+			const oneDigit = record.HeaderSize + len("\t0") - 1 // less the 1 in a tag's length
+			if digit := b[l.end-1] - '0'; sums && digit <= 9 && l.end-l.start == uint32(l.hi>>56)+uint32(oneDigit) {
+				s.units += int64(digit)
+				continue
+			} else if counts {
+				s.units++
+				continue
+			}
+		}
+		if err := t.add(record.Record(b[l.start:l.end]), l); err != nil {
+			return err
+		}
+		slots, mask = t.slots, uint64(len(t.slots)-1)
+	}
+	return nil
+}
+
+// add merges any record into the table.
+func (t *Table) add(rec record.Record, l *lookup) error {
+	var value decimal
+	if t.reducer != Distinct {
+		var small bool
+		var err error
+		if value, small, err = parseDecimal(t.reducer.operand(rec)); err != nil || !small {
+			return t.pass(rec)
+		}
+	}
+	key := t.keyOf(rec)
+	s := t.find(l, key)
+	if s.hi == 0 {
+		return t.insert(s, rec, l.tag, value)
+	}
+	merged, ok := t.reducer.merge(decimal{s.units, s.scale}, value)
+	if !ok {
+		if err := t.emit(s); err != nil {
+			return err
+		}
+		merged = value
+	}
+	s.units, s.scale = merged.units, merged.scale
+	return nil
+}
+
+// find returns the slot of key, or the empty slot where it belongs.
+func (t *Table) find(l *lookup, key []byte) *slot {
+	mask := uint64(len(t.slots) - 1)
+	for at := l.hash & mask; ; at = (at + 1) & mask {
+		s := &t.slots[at]
+		if s.hi == 0 || s.tag == l.tag && (s.hi < longMark || bytes.Equal(t.longKey(s), key)) {
+			return s
+		}
+	}
+}
+
+func (t *Table) longKey(s *slot) []byte {
+	return t.longKeys[s.keyOffset:][:s.hi&^longMark]
+}
+
+func (t *Table) insert(s *slot, rec record.Record, k tag, value decimal) error {
+	keyOffset := len(t.longKeys)
+	if key := t.keyOf(rec); len(key) > inlineKey {
+		if len(key) > cap(t.longKeys)-keyOffset {
+			if err := t.pass(rec); err != nil || len(key) > cap(t.longKeys)/2 {
+				return err
+			}
+			return t.overflow()
+		}
+		t.longKeys = append(t.longKeys, key...)
+	}
+	*s = slot{k, value.units, uint32(keyOffset), value.scale}
+	switch t.used++; {
+	case t.used*2 < len(t.slots):
+		return nil
+	case len(t.slots) < t.maxSlots:
+		t.resize(min(4*len(t.slots), t.maxSlots))
+		return nil
+	}
+	return t.overflow()
+}
+
+func (t *Table) resize(size int) {
+	old := t.slots
+	t.slots = arena.Make[slot](t.mem, size)
+	clear(t.slots)
+	mask := uint64(size - 1)
+	for _, s := range old {
+		if s.hi != 0 {
+			at := t.hash(s.tag) & mask
+			for t.slots[at].hi != 0 {
+				at = (at + 1) & mask
+			}
+			t.slots[at] = s
+		}
+	}
+}
+
+// overflow empties a full table. If it had merged almost nothing, it is left
+// out for a while.
+func (t *Table) overflow() error {
+	if t.seen < t.used+t.used/8 {
+		t.bypass = 16 * t.seen
+	}
+	if err := t.empty(); err != nil {
+		return err
+	}
+	clear(t.slots)
+	t.used, t.seen, t.longKeys = 0, 0, t.longKeys[:0]
+	return nil
+}
+
+func (t *Table) empty() error {
+	for i := range t.slots {
+		if s := &t.slots[i]; s.hi != 0 {
+			if err := t.emit(s); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// emit passes on the partial result in s.
+func (t *Table) emit(s *slot) error {
+	var inline [inlineKey + 1]byte
+	var key []byte
+	if s.hi < longMark {
+		le.PutUint64(inline[:], s.lo)
+		le.PutUint64(inline[8:], s.hi)
+		key = inline[:s.hi>>56-1]
+	} else {
+		key = t.longKey(s)
+	}
+	if t.reducer == Distinct {
+		t.out = append(t.out, key...)
+	} else {
+		t.digits = decimal{s.units, s.scale}.appendTo(t.digits[:0])
+		t.out = t.out.AppendPair(key, t.digits)
+	}
+	return t.flushIfFull()
+}
+
+func (t *Table) passAll(b record.Batch, lookups []lookup) error {
+	t.bypass -= len(lookups)
+	for _, l := range lookups {
+		if err := t.pass(record.Record(b[l.start:l.end])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pass passes on rec as a partial result of its own. A bad value is refused
+// here, while its place in the input is still known.
+func (t *Table) pass(rec record.Record) error {
+	if t.reducer == Count {
+		t.out = t.out.AppendPair(rec.Key(), one)
+		return t.flushIfFull()
+	}
+	if t.reducer != Distinct {
+		if _, _, err := parseDecimal(rec.Value()); err != nil {
+			return t.reducer.badRecord(rec, err)
+		}
+	}
+	t.out = append(t.out, rec...)
+	return t.flushIfFull()
+}
+
+func (t *Table) flushIfFull() error {
+	if len(t.out) < record.BatchSize {
+		return nil
+	}
+	b := t.out
+	t.out = t.out[:0]
+	return t.next.Put(b)
+}

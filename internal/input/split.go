@@ -1,0 +1,136 @@
+package input
+
+import (
+	"fmt"
+	"math/rand/v2"
+)
+
+const (
+	// MaxSplits is the most splits that a job may have.
+	MaxSplits = 1_000_000
+
+	// maxPieces keeps a split small enough for one message.
+	maxPieces = 512
+
+	// expansion is a guess at how much larger a compressed file's text is.
+	expansion = 4
+)
+
+// A Piece is the lines of a file that start at or after Start and before End.
+type Piece struct {
+	File
+	Start, End int64
+	Whole      bool // End is the file's size, and its text may be longer
+}
+
+// A Split is the input of one task: pieces of consecutive files.
+type Split []Piece
+
+// Size returns the number of stored bytes that s covers.
+func (s Split) Size() int64 {
+	var size int64
+	for _, p := range s {
+		size += min(p.End, p.Size) - p.Start
+	}
+	return size
+}
+
+func (f File) whole() Piece { return Piece{File: f, End: f.Size, Whole: true} }
+
+// textSize estimates the length of the text in f.
+func (f File) textSize() int64 {
+	if f.compressed() {
+		return f.Size * expansion
+	}
+	return f.Size
+}
+
+// TextSize estimates the length of the text in files.
+func TextSize(files []File) int64 {
+	var size int64
+	for _, f := range files {
+		size += f.textSize()
+	}
+	return size
+}
+
+// Cut divides files into splits of about splitSize bytes, in order. Small
+// files share a split. With no files there is one empty split.
+func Cut(files []File, splitSize int64, open Opener) ([]Split, error) {
+	splits, room := []Split{nil}, splitSize
+	add := func(p Piece, size int64) {
+		if last := splits[len(splits)-1]; len(last) > 0 && size > room || len(last) == maxPieces {
+			splits, room = append(splits, nil), splitSize
+		}
+		splits[len(splits)-1] = append(splits[len(splits)-1], p)
+		room -= size
+	}
+	for _, f := range files {
+		cut := f.Size > splitSize
+		if cut {
+			var err error
+			if cut, err = f.splittable(open); err != nil {
+				return nil, err
+			}
+		}
+		if !cut {
+			add(f.whole(), f.textSize())
+			continue
+		}
+		if int64(len(splits))+f.Size/splitSize > MaxSplits {
+			return nil, fmt.Errorf("a split size of %d bytes makes more than the limit of %d splits", splitSize, MaxSplits)
+		}
+		for start := int64(0); start < f.Size; start += splitSize {
+			end := min(start+splitSize, f.Size)
+			add(Piece{File: f, Start: start, End: end}, end-start)
+		}
+	}
+	return splits, nil
+}
+
+// minCompressedSample is the sample size when some input is compressed. Such a
+// file can be sampled only from its start, so it takes more to be fair.
+const minCompressedSample = 64 << 20
+
+// Sample returns a split of about size bytes that is spread evenly over files.
+// The same files always give the same sample.
+func Sample(files []File, size int64, open Opener) (Split, error) {
+	for _, f := range files {
+		if f.compressed() {
+			size = max(size, minCompressedSample)
+		}
+	}
+	// One window lies at a random place in each stride, so that no period in
+	// the data can hide from them.
+	stride := TextSize(files)/maxPieces + 1
+	window := min(size/maxPieces+1, stride)
+	random := rand.New(rand.NewPCG(1, 1))
+	var (
+		sample    Split
+		fileStart int64
+	)
+	next, strides := random.Int64N(stride-window+1), int64(0)
+	for _, f := range files {
+		first := len(sample)
+		for fileEnd := fileStart + f.textSize(); next < fileEnd; {
+			// A window in a small file moves back to take in its first line.
+			start := max(0, min(next, fileEnd-window)-fileStart)
+			sample = append(sample, Piece{File: f, Start: start, End: start + window})
+			strides++
+			next = strides*stride + random.Int64N(stride-window+1)
+		}
+		fileStart += f.textSize()
+		if windows := int64(len(sample) - first); windows > 0 {
+			splittable, err := f.splittable(open)
+			if err != nil {
+				return nil, err
+			}
+			if window == stride && !splittable {
+				sample = append(sample[:first], Piece{File: f, End: max(windows*window, size)})
+			} else if !splittable {
+				sample = append(sample[:first], Piece{File: f, End: windows * window})
+			}
+		}
+	}
+	return sample, nil
+}

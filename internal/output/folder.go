@@ -1,0 +1,153 @@
+// Package output makes a job's result appear whole or not at all.
+//
+// Attempts write parts to a staging folder. Once the job has succeeded, the
+// parts that count are synced and gathered, and one rename publishes them.
+package output
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/scratch"
+)
+
+// successMark is the empty file that marks a folder as a job's whole output.
+const successMark = "_SUCCESS"
+
+// A Folder is output that will become a folder of parts.
+type Folder struct {
+	name      string // as the user gave it
+	path      string
+	overwrite bool
+	staging   string
+}
+
+// NewFolder prepares to write the folder at name. If there is one already, it
+// must be an earlier job's output, and overwrite must be set.
+func NewFolder(name string, overwrite bool, dir *scratch.Dir) (*Folder, error) {
+	f := &Folder{name: name, overwrite: overwrite}
+	if err := f.prepare(dir); err != nil {
+		return nil, fmt.Errorf("output %s: %w", name, err)
+	}
+	return f, nil
+}
+
+func (f *Folder) prepare(dir *scratch.Dir) (err error) {
+	if f.path, err = filepath.Abs(f.name); err != nil {
+		return err
+	}
+	if target, err := filepath.EvalSymlinks(f.path); err == nil {
+		f.path = target
+	}
+	if _, err := f.replaces(); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o777); err != nil {
+		return err
+	}
+	f.staging, err = dir.Beside(filepath.Dir(f.path))
+	return err
+}
+
+// replaces reports whether there is an earlier output that may be replaced.
+func (f *Folder) replaces() (bool, error) {
+	if _, err := os.Lstat(f.path); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	if mark, err := os.Lstat(filepath.Join(f.path, successMark)); err != nil || !mark.Mode().IsRegular() {
+		return false, errors.New("already exists, and holds no " + successMark + " file, so even --overwrite will not replace it")
+	}
+	if !f.overwrite {
+		return false, errors.New("already exists; --overwrite would replace it")
+	}
+	return true, nil
+}
+
+// StagingDir returns the folder in which attempts create their parts.
+func (f *Folder) StagingDir() string { return f.staging }
+
+// Commit publishes the parts that these attempts wrote, durably.
+func (f *Folder) Commit(parts []plan.AttemptID) error {
+	// Attempts that do not count cannot reach into this folder.
+	result := filepath.Join(f.staging, "result")
+	err := f.gather(parts, result)
+	if err == nil {
+		err = f.publish(result)
+	}
+	if err != nil {
+		return fmt.Errorf("output %s: %w", f.name, err)
+	}
+	return nil
+}
+
+func (f *Folder) gather(parts []plan.AttemptID, result string) error {
+	if err := os.Mkdir(result, 0o777); err != nil {
+		return err
+	}
+	// Names are as wide as the last, so that they sort in order.
+	width := max(5, len(strconv.Itoa(len(parts)-1)))
+	var syncs errgroup.Group
+	syncs.SetLimit(32) // a file system commits concurrent syncs together
+	for i, attempt := range parts {
+		syncs.Go(func() error {
+			part := filepath.Join(result, fmt.Sprintf("part-%0*d", width, i))
+			if err := os.Rename(partPath(f.staging, attempt), part); err != nil {
+				return err
+			}
+			return syncPath(part)
+		})
+	}
+	if err := syncs.Wait(); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(result, successMark), nil, 0o666); err != nil {
+		return err
+	}
+	return syncPath(result)
+}
+
+func (f *Folder) publish(result string) error {
+	replace, err := f.replaces() // again, since the job may have been long
+	if err != nil {
+		return err
+	}
+	if !replace {
+		err = os.Rename(result, f.path)
+	} else if exchange(result, f.path) != nil {
+		err = f.replaceInSteps(result)
+	}
+	if err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(f.path))
+}
+
+// replaceInSteps is for file systems that cannot exchange two names. A crash
+// between its steps leaves the old output under a name that is never swept.
+func (f *Folder) replaceInSteps(result string) error {
+	old := fmt.Sprintf("%s.replaced-%d", f.path, os.Getpid())
+	if err := os.Rename(f.path, old); err != nil {
+		return err
+	}
+	if err := os.Rename(result, f.path); err != nil {
+		return errors.Join(err, os.Rename(old, f.path))
+	}
+	return os.Rename(old, result)
+}
+
+func syncPath(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}

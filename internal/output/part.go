@@ -1,0 +1,43 @@
+package output
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/motley/motley/internal/plan"
+)
+
+func partPath(stagingDir string, attempt plan.AttemptID) string {
+	return filepath.Join(stagingDir, attempt.String())
+}
+
+// CreatePart creates the file in which an attempt writes its part.
+func CreatePart(stagingDir string, attempt plan.AttemptID) (*os.File, error) {
+	return os.Create(partPath(stagingDir, attempt))
+}
+
+// A Stream is output that will be written to W, once all of it exists.
+type Stream struct {
+	Staging string
+	W       io.Writer
+}
+
+// StagingDir returns the folder in which attempts create their parts.
+func (s Stream) StagingDir() string { return s.Staging }
+
+// Commit writes out the parts that these attempts wrote, in order.
+func (s Stream) Commit(parts []plan.AttemptID) error {
+	for _, attempt := range parts {
+		f, err := os.Open(partPath(s.Staging, attempt))
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(s.W, f)
+		f.Close()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

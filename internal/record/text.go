@@ -1,0 +1,88 @@
+package record
+
+import "bytes"
+
+// AppendText appends the lines of b to dst, each with an LF.
+func AppendText(dst []byte, b Batch) []byte {
+	for r := range b.All() {
+		dst = append(append(dst, r.Line()...), '\n')
+	}
+	return dst
+}
+
+// FirstFields returns the first n tab-separated fields of line, or all of line
+// if it has no more. An n of 0 also means all of line.
+func FirstFields(line []byte, n int) []byte {
+	for at := 0; n > 0; n-- {
+		tab := bytes.IndexByte(line[at:], '\t')
+		if tab < 0 {
+			break
+		}
+		if n == 1 {
+			return line[:at+tab]
+		}
+		at += tab + 1
+	}
+	return line
+}
+
+// A TextWriter cuts a filter's output into records: LF ends one, and its first
+// fields are its key.
+type TextWriter struct {
+	put       func(Batch) error
+	keyFields int
+	partial   []byte // a line that has not ended yet
+	batch     Batch
+}
+
+// NewTextWriter returns a TextWriter that gives its records to put.
+func NewTextWriter(keyFields int, put func(Batch) error) *TextWriter {
+	return &TextWriter{put: put, keyFields: keyFields}
+}
+
+// Write passes on each line that p completes.
+func (w *TextWriter) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		line, after, ended := bytes.Cut(rest, []byte{'\n'})
+		if len(w.partial)+len(line) > MaxSize {
+			return 0, ErrTooLong
+		}
+		if len(w.partial) > 0 || !ended {
+			w.partial = append(w.partial, line...)
+			line = w.partial
+		}
+		if !ended {
+			break
+		}
+		w.add(line)
+		if len(w.batch) >= BatchSize {
+			if err := w.flush(); err != nil {
+				return 0, err
+			}
+		}
+		rest = after
+	}
+	return len(p), w.flush()
+}
+
+// Close passes on a last line that has no LF.
+func (w *TextWriter) Close() error {
+	if len(w.partial) > 0 {
+		w.add(w.partial)
+	}
+	return w.flush()
+}
+
+func (w *TextWriter) add(line []byte) {
+	w.batch = w.batch.Append(line, len(FirstFields(line, w.keyFields)))
+	w.partial = w.partial[:0]
+}
+
+func (w *TextWriter) flush() error {
+	if len(w.batch) == 0 {
+		return nil
+	}
+	b := w.batch
+	w.batch = w.batch[:0]
+	return w.put(b)
+}

@@ -1,0 +1,43 @@
+package task
+
+import (
+	"github.com/motley/motley/internal/builtin"
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/protocol"
+	"github.com/motley/motley/internal/record"
+	"github.com/motley/motley/internal/shuffle"
+)
+
+// withCombiners returns a sink that combines records on their way to out.
+func (a *attempt) withCombiners(out record.Sink) record.Sink {
+	for i := len(a.Work.Combiners) - 1; i >= 0; i-- {
+		if p := a.Work.Combiners[i]; p.IsGuest() {
+			out = a.newGuestCombiner(p, out)
+		} else {
+			seed := a.derive(forTable, uint64(i))
+			out = builtin.NewTable(p.Builtin, le.Uint64(seed[:]), a.mem, a.Settings.BufferBytes, out)
+		}
+	}
+	return out
+}
+
+// A guestCombiner runs a fresh guest over each bufferful of sorted records.
+// What it emits is partitioned and sorted anew, so it may change keys.
+type guestCombiner struct {
+	*shuffle.Buffer
+	out record.Sink
+}
+
+func (a *attempt) newGuestCombiner(p plan.Program, out record.Sink) guestCombiner {
+	combine := func(sorted record.Source) error {
+		return a.runGuest(p, protocol.Combine, sorted, func(b record.Batch, _ int) error { return out.Put(b) })
+	}
+	return guestCombiner{shuffle.NewBuffer(a.Work.Order, a.mem, a.Settings.BufferBytes, combine), out}
+}
+
+func (c guestCombiner) Close() error {
+	if err := c.Flush(); err != nil {
+		return err
+	}
+	return c.out.Close()
+}

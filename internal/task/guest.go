@@ -1,0 +1,93 @@
+package task
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/protocol"
+	"github.com/motley/motley/internal/record"
+)
+
+// A Guest is one run of a module.
+type Guest struct {
+	Module plan.Module
+	Env    []string
+	Seed   [32]byte // of its random numbers
+	Stdin  io.Reader
+	Stdout io.Writer
+	Stderr io.Writer
+}
+
+// passedOn marks an error that came to a guest's caller from its input or from
+// what takes its output, and so is not the guest's fault.
+type passedOn struct{ error }
+
+// runGuest passes src through a filter or SDK job.
+func (a *attempt) runGuest(p plan.Program, phase protocol.Phase, src record.Source, put func(record.Batch, int) error) error {
+	a.guests++
+	g := Guest{Module: p.Module, Seed: a.derive(forGuest, a.guests)}
+	g.Env = append(slices.Clone(a.Settings.Env),
+		"MOTLEY_TASK="+strconv.Itoa(a.Attempt.Index), "MOTLEY_TASKS="+strconv.Itoa(a.Siblings))
+	in := record.SourceFunc(func() (record.Batch, error) {
+		b, err := src.Next()
+		if errors.Is(err, io.EOF) {
+			return nil, io.EOF
+		}
+		return b, passOn(err)
+	})
+	out := func(b record.Batch, count int) error { return passOn(put(b, count)) }
+
+	var stdout io.WriteCloser
+	if p.SDK {
+		g.Env = append(g.Env, protocol.PhaseVariable+"="+string(phase))
+		g.Stdin, stdout = protocol.Input(phase, in), &protocol.Decoder{Records: out, Counter: a.Stats.count}
+	} else {
+		g.Stdin, stdout = record.NewReader(in, record.AppendText), record.NewTextWriter(a.Work.KeyFields, counting(out))
+	}
+	stderr := &reporter{stats: &a.Stats, log: a.host.Log}
+	g.Stdout, g.Stderr = stdout, stderr
+
+	err := cmp.Or(a.host.RunGuest(g), stderr.Close())
+	if err == nil {
+		err = stdout.Close()
+	}
+	if other, ok := errors.AsType[passedOn](err); ok {
+		return other.error
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", p.Module.Name, err)
+	}
+	return nil
+}
+
+func passOn(err error) error {
+	if err == nil {
+		return nil
+	}
+	return passedOn{err}
+}
+
+var le = binary.LittleEndian
+
+// The uses of a derived seed.
+const (
+	forGuest = iota
+	forTable
+)
+
+// derive returns the nth seed for a use. It differs between tasks, and is the
+// same for every attempt of one.
+func (a *attempt) derive(use, n uint64) [32]byte {
+	var text []byte
+	for _, x := range []uint64{a.Settings.Seed, uint64(a.Attempt.Stage), uint64(a.Attempt.Index), use, n} {
+		text = le.AppendUint64(text, x)
+	}
+	return sha256.Sum256(text)
+}

@@ -1,0 +1,126 @@
+package wire
+
+import (
+	"strings"
+
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/task"
+)
+
+// A NodeID names a node. It is one token of a NATS subject.
+type NodeID string
+
+// AnyNode stands for every node in a subscription.
+const AnyNode NodeID = "*"
+
+// Updates is the subject on which n sends each Update.
+func (n NodeID) Updates() string { return "motley.updates." + string(n) }
+
+// Queries is the subject on which n asks each OutputsQuery.
+func (n NodeID) Queries() string { return "motley.queries." + string(n) }
+
+// Orders is the subject on which n gets each Order.
+func (n NodeID) Orders() string { return "motley.orders." + string(n) }
+
+// Sender returns the node that a subject belongs to. Messages do not name their
+// sender, so that a node can speak only for itself.
+func Sender(subject string) NodeID {
+	return NodeID(subject[strings.LastIndexByte(subject, '.')+1:])
+}
+
+// An Update goes from an agent to the manager, and has one field set. Sharing a
+// subject keeps a result ahead of the first report that leaves its attempt out.
+type Update struct {
+	Report *Report `cbor:",omitempty"`
+	Result *Result `cbor:",omitempty"`
+}
+
+// A Report is a node's heartbeat: its load, its room and its running attempts.
+type Report struct {
+	Cores       Resource[float64]
+	MemoryBytes Resource[int64]
+	Containers  int // the EAC by CPU alone; memory limits it for each size of task
+	Running     []Progress
+}
+
+// A Resource is how much of something a node has.
+type Resource[T float64 | int64] struct {
+	Offered T // to Motley
+	Others  T // in use on the machine by other programs
+	Free    T // of the offer, smoothed, before Motley's own use
+}
+
+// Progress tells how far a running attempt has come.
+type Progress struct {
+	Attempt  plan.AttemptID
+	Fraction float64
+}
+
+// An Outcome is how an attempt ended.
+type Outcome string
+
+const (
+	// Succeeded means that the attempt's output is complete.
+	Succeeded Outcome = "succeeded"
+	// Failed means that the program, its input or its output is at fault.
+	Failed Outcome = "failed"
+	// Lost means that the attempt was cut off through no fault of its own.
+	Lost Outcome = "lost"
+	// InputLost means that the output of another attempt could not be read.
+	InputLost Outcome = "input lost"
+	// Declined means that the attempt never started.
+	Declined Outcome = "declined"
+)
+
+// A Result is the end of an attempt.
+type Result struct {
+	Attempt plan.AttemptID
+	Outcome Outcome
+	Task    task.Result    // if it succeeded
+	Cause   string         // if not
+	Where   string         // in its input files
+	Missing plan.AttemptID // for InputLost
+	Log     string         // the start and end of its guests' standard error
+}
+
+// An Order goes from the manager to an agent, and has one field set.
+type Order struct {
+	Start   *Assignment     `cbor:",omitempty"`
+	Kill    *plan.AttemptID `cbor:",omitempty"`
+	Release *plan.JobID     `cbor:",omitempty"` // the job has ended, and its files may go
+}
+
+// An Assignment is an attempt to run.
+type Assignment struct {
+	Task        plan.Task
+	MemoryBytes int64
+	Sources     []Source // the stages that the task reads
+}
+
+// A Source names one complete set of a stage's outputs. An agent asks for the
+// set once, however many of its tasks read it.
+type Source struct {
+	Job     plan.JobID
+	Stage   plan.StageID
+	Version int
+}
+
+// An OutputsQuery asks for the outputs in a Source, from those of task First.
+type OutputsQuery struct {
+	Source Source
+	First  int
+}
+
+// An OutputsPage answers an OutputsQuery.
+type OutputsPage struct {
+	Outputs []Output
+	More    bool
+	Stale   bool // some output in the set has since been lost
+}
+
+// An Output is where the attempt that counts for a task left its file.
+type Output struct {
+	_       struct{} `cbor:",toarray"`
+	Node    NodeID
+	Attempt int
+}

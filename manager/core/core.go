@@ -1,0 +1,144 @@
+// Package core is the manager's state machine: which tasks are done, which may
+// run, and where. An event and the time go in; orders, ended jobs and the next
+// time to wake come out. It has no clock, goroutine or I/O.
+//
+// It promises that exactly one attempt of each task counts, and that every
+// attempt that counts read outputs equal to those that count. Events may come
+// late, twice or not at all.
+package core
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/wire"
+	"github.com/motley/motley/sched"
+)
+
+// An Event is something that has happened.
+type Event interface{ apply(*Core) }
+
+type (
+	// Submitted brings a new job.
+	Submitted struct {
+		Job  plan.JobID
+		Plan plan.Job
+	}
+
+	// Cancelled ends a job, if it is still running.
+	Cancelled struct{ Job plan.JobID }
+
+	// Updated brings a message from a node.
+	Updated struct {
+		Node   wire.NodeID
+		Update wire.Update
+	}
+
+	// Woken comes when the time in Effects.Wake has.
+	Woken struct{}
+)
+
+// ErrCancelled ends a job that was cancelled.
+var ErrCancelled = errors.New("the job was cancelled")
+
+// Effects are what the core's caller must now do.
+type Effects struct {
+	Orders []Order
+	Ended  []Ending
+	Wake   time.Time // when to send Woken, if nothing else has happened
+}
+
+// An Order is a message for a node.
+type Order struct {
+	Node wire.NodeID
+	wire.Order
+}
+
+// A Core holds the running jobs and the live nodes. The zero Core has none.
+type Core struct {
+	// Slices, not maps, so that the same events always have the same effects.
+	jobs  []*job
+	nodes []*node
+	sched sched.Scheduler[wire.NodeID, plan.JobID]
+
+	now       time.Time
+	nextCheck time.Time
+	effects   Effects
+}
+
+// Step applies an event that happened at now.
+func (c *Core) Step(now time.Time, e Event) Effects {
+	c.now, c.effects = now, Effects{}
+	e.apply(c)
+	c.checkLiveness()
+	c.dispatch()
+	c.effects.Wake = c.nextCheck
+	return c.effects
+}
+
+func (e Submitted) apply(c *Core) {
+	if c.job(e.Job) == nil {
+		j := newJob(e.Job, e.Plan)
+		c.jobs = append(c.jobs, j)
+		c.sched.AddJob(j.id, j.taskMemory)
+	}
+}
+
+func (e Cancelled) apply(c *Core) {
+	if j := c.job(e.Job); j != nil {
+		c.end(j, ErrCancelled)
+	}
+}
+
+func (e Updated) apply(c *Core) {
+	if report := e.Update.Report; report != nil {
+		c.hear(e.Node, *report)
+	}
+	if result := e.Update.Result; result != nil {
+		c.finish(e.Node, *result)
+	}
+}
+
+func (Woken) apply(*Core) {}
+
+func (c *Core) job(id plan.JobID) *job {
+	if i := slices.IndexFunc(c.jobs, func(j *job) bool { return j.id == id }); i >= 0 {
+		return c.jobs[i]
+	}
+	return nil
+}
+
+func (c *Core) send(node wire.NodeID, o wire.Order) {
+	c.effects.Orders = append(c.effects.Orders, Order{node, o})
+}
+
+// dispatch starts every task that has its inputs and can have a container.
+func (c *Core) dispatch() {
+	for _, j := range c.jobs {
+		waiting := 0
+		for _, s := range j.runnable() {
+			waiting += len(s.waiting)
+		}
+		c.sched.SetWaiting(j.id, waiting)
+	}
+	for grant, ok := c.sched.Next(); ok; grant, ok = c.sched.Next() {
+		c.start(c.job(grant.Job()).runnable()[0].takeWaiting(), grant)
+	}
+}
+
+// end removes a job, with its result or with err.
+func (c *Core) end(j *job, err error) {
+	for _, n := range c.nodes {
+		for _, a := range slices.Clone(n.running) {
+			if a.id.Job == j.id {
+				c.kill(a)
+			}
+		}
+		c.send(n.id, wire.Order{Release: &j.id})
+	}
+	c.jobs = slices.DeleteFunc(c.jobs, func(other *job) bool { return other == j })
+	c.sched.RemoveJob(j.id)
+	c.effects.Ended = append(c.effects.Ended, j.ending(err))
+}

@@ -1,0 +1,111 @@
+package worker
+
+import (
+	"fmt"
+	"os"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/motley/motley/internal/input"
+)
+
+// A board is memory that a worker writes and its agent reads. Posting to it
+// costs no system call, and what it says outlives a worker that hangs or dies.
+type board struct {
+	moves    atomic.Uint64 // counts reads and writes by guests
+	activity atomic.Int32
+
+	piece, start, end, done atomic.Int64 // an input.Position
+
+	logSize          atomic.Uint64
+	logHead, logTail [logPart]byte // the tail is a ring
+}
+
+// What a worker is doing. Only the last two count towards a guest's timeout.
+const (
+	inHost int32 = iota
+	inGuest
+	guestAsleep
+)
+
+const (
+	logPart   = 2 << 10
+	boardSize = int(unsafe.Sizeof(board{}))
+)
+
+// createBoardFile returns a nameless file to hold a board.
+func createBoardFile(dir string) (*os.File, error) {
+	f, err := createNameless(dir)
+	if err != nil {
+		return nil, err
+	}
+	// Writing it out now makes a full disk an error, not a SIGBUS later.
+	if _, err := f.Write(make([]byte, boardSize)); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func mapBoard(f *os.File) (*board, error) {
+	p, err := unix.MmapPtr(int(f.Fd()), 0, nil, uintptr(boardSize), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, fmt.Errorf("share memory with a worker: %w", err)
+	}
+	return (*board)(p), nil
+}
+
+func (b *board) unmap() {
+	_ = unix.MunmapPtr(unsafe.Pointer(b), uintptr(boardSize)) // fails only for a range that is not mapped
+}
+
+func (b *board) reset() {
+	b.activity.Store(inHost)
+	b.setPosition(input.Position{})
+	b.logSize.Store(0)
+}
+
+// enter posts an activity, and returns the function that posts the last one again.
+func (b *board) enter(activity int32) (leave func()) {
+	last := b.activity.Swap(activity)
+	return func() { b.activity.Store(last) }
+}
+
+func (b *board) setPosition(p input.Position) {
+	b.piece.Store(int64(p.Piece))
+	b.start.Store(p.Start)
+	b.end.Store(p.End)
+	b.done.Store(p.Done)
+}
+
+func (b *board) position() input.Position {
+	return input.Position{Piece: int(b.piece.Load()), Start: b.start.Load(), End: b.end.Load(), Done: b.done.Load()}
+}
+
+// appendLog keeps the start and the end of all that it is given.
+func (b *board) appendLog(text []byte) {
+	size := b.logSize.Load()
+	for len(text) > 0 {
+		space := b.logTail[size%logPart:]
+		if size < logPart {
+			space = b.logHead[size:]
+		}
+		n := copy(space, text)
+		text, size = text[n:], size+uint64(n)
+	}
+	b.logSize.Store(size)
+}
+
+func (b *board) log() string {
+	switch size := b.logSize.Load(); {
+	case size <= logPart:
+		return string(b.logHead[:size])
+	case size <= 2*logPart:
+		return string(b.logHead[:]) + string(b.logTail[:size-logPart])
+	default:
+		at := size % logPart
+		return fmt.Sprintf("%s\n[cut short: %d bytes left out]\n%s%s", b.logHead[:], size-2*logPart, b.logTail[at:], b.logTail[:at])
+	}
+}

@@ -1,0 +1,67 @@
+package worker
+
+import (
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/motley/motley/internal/input"
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/task"
+	"github.com/motley/motley/wasm"
+)
+
+// A host is the task.Host of one attempt. It keeps the board up to date.
+type host struct {
+	store
+	board    *board
+	runGuest func(plan.Module, wasm.Guest) error
+}
+
+func (h *host) Advance(p input.Position) { h.board.setPosition(p) }
+
+func (h *host) Log(text []byte) { h.board.appendLog(text) }
+
+func (h *host) RunGuest(g task.Guest) error {
+	settings := h.req.Task.Settings
+	guest := wasm.Guest{
+		Args:        append([]string{filepath.Base(g.Module.Name)}, settings.Args...),
+		Env:         g.Env,
+		MemoryBytes: settings.MemoryBytes,
+		Seed:        g.Seed,
+		Stdin:       watched{h.board, g.Stdin.Read},
+		Stdout:      watched{h.board, g.Stdout.Write},
+		Stderr:      g.Stderr,
+		Sleep: func(d time.Duration) {
+			defer h.board.enter(guestAsleep)()
+			time.Sleep(d)
+		},
+	}
+	if settings.FilesDir != "" {
+		root, err := os.OpenRoot(settings.FilesDir)
+		if err != nil {
+			return err
+		}
+		defer root.Close()
+		guest.Files = root.FS()
+	}
+	return h.runGuest(g.Module, guest)
+}
+
+// A watched stream is a guest's input or output. Using it is progress, and the
+// time that the host takes over it is not the guest's.
+type watched struct {
+	board    *board
+	transfer func([]byte) (int, error)
+}
+
+func (w watched) Read(p []byte) (int, error) { return w.Write(p) }
+
+func (w watched) Write(p []byte) (int, error) {
+	defer w.board.enter(inHost)()
+	n, err := w.transfer(p)
+	if n > 0 {
+		w.board.moves.Add(1)
+	}
+	return n, err
+}

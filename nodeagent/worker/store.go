@@ -1,0 +1,145 @@
+package worker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/motley/motley/internal/input"
+	"github.com/motley/motley/internal/output"
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/record"
+	"github.com/motley/motley/internal/shuffle"
+)
+
+// A store gives one attempt its files. Each output is named after its attempt,
+// so none is ever read before the manager has accepted it.
+type store struct {
+	req     *Request
+	closers []io.Closer
+}
+
+func (s *store) OpenFile(f input.File) (input.Handle, error) { return input.OpenLocal(f) }
+
+func (s *store) CreateOutput() (shuffle.File, error) {
+	if dir := s.req.Task.Work.OutputDir; dir != "" {
+		f, err := output.CreatePart(dir, s.req.Task.Attempt)
+		return f, s.own(f, err)
+	}
+	f, err := os.Create(s.shufflePath(s.req.Task.Attempt))
+	return f, s.own(f, err)
+}
+
+func (s *store) CreateSpill() (shuffle.File, error) {
+	f, err := createNameless(s.req.ScratchDir)
+	return f, s.own(f, err)
+}
+
+func (s *store) OpenShuffle(from plan.StageID, partition int) record.Source {
+	r := &shuffleReader{store: s, from: from, partition: partition}
+	s.closers = append(s.closers, r)
+	return r
+}
+
+func (s *store) shufflePath(attempt plan.AttemptID) string {
+	return filepath.Join(s.req.ScratchDir, attempt.String())
+}
+
+// own makes the store close c, unless opening it failed with err.
+func (s *store) own(c io.Closer, err error) error {
+	if err == nil {
+		s.closers = append(s.closers, c)
+	}
+	return err
+}
+
+// close closes the attempt's files, and returns its first error.
+func (s *store) close(err error) error {
+	for _, c := range s.closers {
+		err = cmp.Or(err, c.Close())
+	}
+	return err
+}
+
+// createNameless returns a file in dir that goes when it is closed, even by a kill.
+func createNameless(dir string) (*os.File, error) {
+	f, err := os.CreateTemp(dir, "temp-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(f.Name()); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// A lostInputError reports another attempt's output as missing or damaged.
+type lostInputError struct {
+	attempt plan.AttemptID
+	cause   error
+}
+
+func (e lostInputError) Error() string {
+	return fmt.Sprintf("read the output of attempt %s: %v", e.attempt, e.cause)
+}
+
+// A shuffleReader reads one partition of each output of a stage in turn, with
+// one file open at a time.
+type shuffleReader struct {
+	store     *store
+	from      plan.StageID
+	partition int
+
+	next    int // the task whose output comes next
+	attempt plan.AttemptID
+	file    *os.File
+	reader  shuffle.Reader
+}
+
+func (r *shuffleReader) Next() (record.Batch, error) {
+	for {
+		b, err := r.reader.Next()
+		if errors.Is(err, io.EOF) {
+			if r.next == len(r.store.req.Sources[r.from]) {
+				return nil, io.EOF
+			}
+			if err = r.openNext(); err == nil {
+				continue
+			}
+		}
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, shuffle.ErrDamaged) || errors.Is(err, unix.EIO) {
+			return nil, lostInputError{r.attempt, err}
+		}
+		return b, err
+	}
+}
+
+func (r *shuffleReader) openNext() (err error) {
+	if err := r.Close(); err != nil {
+		return err
+	}
+	req := r.store.req
+	r.attempt.TaskID = plan.TaskID{Job: req.Task.Attempt.Job, Stage: r.from, Index: r.next}
+	r.attempt.Number = req.Sources[r.from][r.next]
+	r.next++
+	if r.file, err = os.Open(r.store.shufflePath(r.attempt)); err != nil {
+		return err
+	}
+	return r.reader.Open(r.file, r.partition)
+}
+
+func (r *shuffleReader) Close() error {
+	if r.file == nil {
+		return nil
+	}
+	f := r.file
+	r.file = nil
+	return f.Close()
+}
