@@ -1,0 +1,108 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+)
+
+// A generator makes the lines of one kind of input.
+type generator struct {
+	name string
+	// start returns a function that appends the next line, without its LF.
+	start func(*rand.Rand) func(line []byte) []byte
+}
+
+var (
+	zipfText     = generator{"zipf", zipfLines}
+	distinctText = generator{"distinct", distinctLines}
+	sortRecords  = generator{"records", recordLines}
+)
+
+// file returns the path of g's input of about size bytes, and makes it if an
+// earlier run has not.
+func (g generator) file(dir string, size int64, seed uint64) (string, error) {
+	path := filepath.Join(dir, fmt.Sprintf("%s-%d-%d.txt", g.name, size, seed))
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	f, err := os.Create(path + ".partial")
+	if err != nil {
+		return "", err
+	}
+	w, next := bufio.NewWriterSize(f, 1<<20), g.start(rand.New(rand.NewPCG(seed, 0)))
+	var line []byte
+	for written := int64(0); written < size && err == nil; written += int64(len(line)) {
+		line = append(next(line[:0]), '\n')
+		_, err = w.Write(line)
+	}
+	if err := errors.Join(w.Flush(), f.Sync(), f.Close()); err != nil {
+		return "", err
+	}
+	return path, os.Rename(f.Name(), path)
+}
+
+const (
+	letters      = "abcdefghijklmnopqrstuvwxyz"
+	alphanumeric = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ" + letters
+)
+
+func appendRandom(dst []byte, r *rand.Rand, alphabet string, n int) []byte {
+	for range n {
+		dst = append(dst, alphabet[r.IntN(len(alphabet))])
+	}
+	return dst
+}
+
+// wordLines makes lines of 8 to 16 words.
+func wordLines(r *rand.Rand, appendWord func([]byte) []byte) func([]byte) []byte {
+	return func(line []byte) []byte {
+		for range 8 + r.IntN(9) {
+			line = append(appendWord(line), ' ')
+		}
+		return line[:len(line)-1]
+	}
+}
+
+// zipfLines draws words by Zipf's law from a vocabulary of a million, in which
+// rarer words are longer. A gigabyte holds about 150 million.
+func zipfLines(r *rand.Rand) func([]byte) []byte {
+	const size = 1_000_000
+	vocabulary, seen := make([]string, 0, size), make(map[string]bool, size)
+	for len(vocabulary) < size {
+		decade := int(math.Log10(float64(len(vocabulary) + 1)))
+		if word := string(appendRandom(nil, r, letters, 2+decade+r.IntN(3+decade/3))); !seen[word] {
+			vocabulary, seen[word] = append(vocabulary, word), true
+		}
+	}
+	return wordLines(r, func(line []byte) []byte {
+		rank := int(math.Exp(r.Float64() * math.Log(size+1)))
+		return append(line, vocabulary[min(rank, size)-1]...)
+	})
+}
+
+// distinctLines never repeats a word.
+func distinctLines(r *rand.Rand) func([]byte) []byte {
+	const length, words = 8, 26 * 26 * 26 * 26 * 26 * 26 * 26 * 26
+	const step = 129_061_421_291 // coprime to words, so every word comes once
+	next := r.Uint64N(words)
+	return wordLines(r, func(line []byte) []byte {
+		next = (next + step) % words
+		for i, n := 0, next; i < length; i, n = i+1, n/26 {
+			line = append(line, letters[n%26])
+		}
+		return line
+	})
+}
+
+// recordLines makes lines of 100 bytes: a key of 10, a tab and a value.
+func recordLines(r *rand.Rand) func([]byte) []byte {
+	return func(line []byte) []byte {
+		line = append(appendRandom(line, r, alphanumeric, 10), '\t')
+		return appendRandom(line, r, alphanumeric, 88)
+	}
+}

@@ -1,0 +1,138 @@
+// Motley-bench times Motley beside Spark and DuckDB on generated input, and
+// checks that their outputs agree. docs/benchmarks.md gives the method.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+)
+
+type bench struct {
+	checkout, dir         string
+	duckDBPath, sparkJars string
+	size                  int64
+	seed                  uint64
+	rounds, cpus          int
+	out                   io.Writer
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := command().ExecuteContext(ctx)
+	stop()
+	if err != nil {
+		os.Exit(1)
+	}
+}
+
+func command() *cobra.Command {
+	var b bench
+	var size string
+	cmd := &cobra.Command{
+		Use:          "motley-bench [flags] [wordcount|sort|grep|small|distinct|wide]...",
+		Short:        "Time Motley beside its peers; by default, on every workload",
+		Args:         cobra.OnlyValidArgs,
+		SilenceUsage: true,
+		RunE: func(cmd *cobra.Command, names []string) error {
+			bytes, err := humanize.ParseBytes(size)
+			if err != nil || b.rounds < 1 {
+				return errors.New("--size must be a size such as 1GB, and --rounds at least 1")
+			}
+			b.size, b.out = int64(bytes), cmd.OutOrStdout()
+			return b.run(cmd.Context(), names)
+		},
+	}
+	for _, w := range workloads {
+		cmd.ValidArgs = append(cmd.ValidArgs, w.name)
+	}
+	f := cmd.Flags()
+	f.StringVar(&size, "size", "1GB", "size of each input")
+	f.Uint64Var(&b.seed, "seed", 1, "seed of the inputs")
+	f.IntVar(&b.rounds, "rounds", 5, "timed rounds, after one that warms up")
+	f.IntVar(&b.cpus, "cpus", runtime.GOMAXPROCS(0), "cores for each contender")
+	f.StringVar(&b.duckDBPath, "duckdb", "", "the duckdb program; without it DuckDB is left out")
+	f.StringVar(&b.sparkJars, "spark-jars", "", "Spark's jars folder; without it Spark is left out")
+	f.StringVar(&b.dir, "dir", "/var/tmp/motley-bench", "folder for inputs, which are kept, and outputs")
+	f.StringVar(&b.checkout, "checkout", ".", "the Motley checkout to build and time")
+	return cmd
+}
+
+func (b *bench) run(ctx context.Context, names []string) (err error) {
+	for _, path := range []*string{&b.dir, &b.sparkJars} {
+		if *path != "" {
+			if *path, err = filepath.Abs(*path); err != nil {
+				return err
+			}
+		}
+	}
+	if err := os.MkdirAll(b.dir, 0o700); err != nil {
+		return err
+	}
+	fmt.Fprintln(b.out, "| Workload | Input | Contender | Median | Range | Time over Motley's | Peak memory | Output lines |")
+	fmt.Fprintln(b.out, "|---|---|---|---|---|---|---|---|")
+	for _, w := range workloads {
+		if len(names) == 0 || slices.Contains(names, w.name) {
+			if err := b.compare(ctx, w); err != nil {
+				return fmt.Errorf("%s: %w", w.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// compare prints a row for each contender, and fails if their outputs differ.
+func (b *bench) compare(ctx context.Context, w workload) error {
+	size := cmp.Or(w.size, b.size)
+	input, err := w.input.file(b.dir, size, b.seed)
+	if err != nil {
+		return err
+	}
+	var baseline measurement
+	enter := func(c contender) error {
+		m, err := b.measure(ctx, c, w, input)
+		if err != nil {
+			return err
+		}
+		if baseline.times == nil {
+			baseline = m
+		}
+		if m.output != baseline.output {
+			return fmt.Errorf("the output of %s (%d lines) differs from Motley's (%d lines)", c.name, m.output.lines, baseline.output.lines)
+		}
+		_, err = fmt.Fprintf(b.out, "| %s | %s | %s | %.2f s | %.2f-%.2f s | %.2fx | %s | %s |\n",
+			w.name, humanize.Bytes(uint64(size)), c.name, m.median().Seconds(), m.times[0].Seconds(), m.times[len(m.times)-1].Seconds(),
+			m.median().Seconds()/baseline.median().Seconds(), humanize.IBytes(uint64(m.peakMemory)), humanize.Comma(m.output.lines))
+		return err
+	}
+
+	motley, err := b.motley(ctx, w)
+	if err == nil {
+		err = enter(motley)
+	}
+	if err == nil && b.duckDBPath != "" && w.duckDB != "" {
+		err = enter(b.duckDB(w))
+	}
+	if err != nil || b.sparkJars == "" || w.spark == "" {
+		return err
+	}
+	spark, err := b.startSpark(ctx)
+	if err != nil {
+		return err
+	}
+	defer spark.stop()
+	if err := enter(spark.contender("DataFrame", w)); err != nil {
+		return err
+	}
+	return enter(spark.contender("RDD", w))
+}

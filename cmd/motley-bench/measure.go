@@ -1,0 +1,118 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/shirou/gopsutil/v3/process"
+	"github.com/zeebo/xxh3"
+)
+
+// A measurement is how one contender did.
+type measurement struct {
+	times      []time.Duration // sorted
+	peakMemory int64
+	output     fingerprint
+}
+
+func (m measurement) median() time.Duration {
+	return (m.times[(len(m.times)-1)/2] + m.times[len(m.times)/2]) / 2
+}
+
+// measure runs c once to warm up, while watching its memory, and then times it.
+func (b *bench) measure(ctx context.Context, c contender, w workload, input string) (m measurement, err error) {
+	output := filepath.Join(b.dir, "output")
+	defer os.RemoveAll(output)
+	for round := range 1 + b.rounds {
+		if err := os.RemoveAll(output); err != nil {
+			return m, err
+		}
+		start := time.Now()
+		if round == 0 {
+			m.peakMemory, err = watchMemory(ctx, func() error { return c.run(ctx, input, output) })
+		} else {
+			err = c.run(ctx, input, output)
+			m.times = append(m.times, time.Since(start))
+		}
+		if err != nil {
+			return m, err
+		}
+	}
+	slices.Sort(m.times)
+	m.output, err = fingerprintOf(output, w.ordered)
+	return m, err
+}
+
+// watchMemory returns the most resident memory that this process's descendants
+// held together while run ran.
+func watchMemory(ctx context.Context, run func() error) (peak int64, err error) {
+	done := make(chan error, 1)
+	go func() { done <- run() }()
+	ticker := time.NewTicker(10 * time.Millisecond)
+	defer ticker.Stop()
+	ours := map[int32]bool{int32(os.Getpid()): true}
+	for {
+		select {
+		case err := <-done:
+			return peak, err
+		case <-ticker.C:
+			peak = max(peak, descendantMemory(ctx, ours))
+		}
+	}
+}
+
+// descendantMemory notes in ours which processes it has found to be descendants.
+func descendantMemory(ctx context.Context, ours map[int32]bool) (total int64) {
+	pids, _ := process.PidsWithContext(ctx) // a missed sample does no harm
+	slices.Sort(pids)
+	for _, pid := range pids {
+		p := &process.Process{Pid: pid}
+		if _, known := ours[pid]; !known {
+			parent, _ := p.PpidWithContext(ctx)
+			ours[pid] = ours[parent]
+		}
+		if ours[pid] && int(pid) != os.Getpid() {
+			if memory, err := p.MemoryInfoWithContext(ctx); err == nil {
+				total += int64(memory.RSS)
+			}
+		}
+	}
+	return total
+}
+
+// A fingerprint stands for the lines of an output folder.
+type fingerprint struct {
+	lines int64
+	hash  uint64
+}
+
+func fingerprintOf(dir string, ordered bool) (f fingerprint, err error) {
+	parts, err := os.ReadDir(dir)
+	for _, part := range parts {
+		if name := part.Name(); err == nil && name[0] != '.' && name[0] != '_' {
+			err = f.addFile(filepath.Join(dir, name), ordered)
+		}
+	}
+	return f, err
+}
+
+func (f *fingerprint) addFile(path string, ordered bool) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	for ; lines.Scan(); f.lines++ {
+		if ordered {
+			f.hash = xxh3.HashSeed(lines.Bytes(), f.hash)
+		} else {
+			f.hash += xxh3.Hash(lines.Bytes())
+		}
+	}
+	return lines.Err()
+}
