@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -13,15 +12,11 @@ import (
 	"github.com/motley/motley/internal/scratch"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/nodeagent/worker"
+	"github.com/motley/motley/wasm"
 )
 
-const (
-	// keptModules is how many compiled modules the cache keeps.
-	keptModules = 40
-
-	// readyMark is the file that says that a module's folder is complete.
-	readyMark = "ready"
-)
+// keptModules is how many compiled modules the cache keeps.
+const keptModules = 40
 
 // compileLimits stop a module that is made to exhaust the compiler. No guest
 // runs, so the timeout never applies.
@@ -44,9 +39,9 @@ func (c *moduleCache) prepare(ctx context.Context, m plan.Module) error {
 		return nil
 	}
 	dir := worker.ModuleCacheDir(c.dir, m.Digest)
-	if _, err := os.Stat(filepath.Join(dir, readyMark)); err == nil {
+	if wasm.Compiled(dir) {
 		_ = os.Chtimes(dir, time.Time{}, time.Now()) // only to keep it from being trimmed
-	} else if err := c.compile(ctx, m, dir); err != nil {
+	} else if err := c.compile(ctx, m); err != nil {
 		return err
 	}
 	if c.ready == nil {
@@ -56,7 +51,7 @@ func (c *moduleCache) prepare(ctx context.Context, m plan.Module) error {
 	return nil
 }
 
-func (c *moduleCache) compile(ctx context.Context, m plan.Module, dir string) error {
+func (c *moduleCache) compile(ctx context.Context, m plan.Module) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -68,7 +63,7 @@ func (c *moduleCache) compile(ctx context.Context, m plan.Module, dir string) er
 	defer c.pool.stop(w)
 	switch result := w.Do(ctx, worker.Request{Compile: &m, CacheDir: c.dir}, compileLimits, func(float64) {}); result.Outcome {
 	case wire.Succeeded:
-		return os.WriteFile(filepath.Join(dir, readyMark), nil, 0o600)
+		return nil
 	case wire.Failed:
 		c.remove(m.Digest)
 		return errors.New(result.Cause)

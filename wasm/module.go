@@ -17,6 +17,8 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
 	wasi "github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+
+	"github.com/motley/motley/wasm/optimize"
 )
 
 const (
@@ -45,13 +47,32 @@ func CheckHeader(binary []byte) error {
 	return nil
 }
 
-// Load compiles binary, or reads the compiled code from cacheDir if an earlier
-// Load left it there. A damaged cache is an error.
-func Load(ctx context.Context, binary []byte, cacheDir string) (*Module, error) {
+// Compile prepares binary to run, in the folder dir, from which any process can
+// then [Load] it.
+func Compile(ctx context.Context, binary []byte, dir string) error {
 	if err := CheckHeader(binary); err != nil {
+		return err
+	}
+	binary = optimize.Module(binary)
+	m, err := compile(ctx, binary, dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(m.Close(ctx), storeBinary(dir, binary))
+}
+
+// Load reads what [Compile] left in dir. Anything damaged there is an error.
+func Load(ctx context.Context, dir string) (*Module, error) {
+	binary, err := loadBinary(dir)
+	if err != nil {
 		return nil, err
 	}
-	cache, err := wazero.NewCompilationCacheWithDir(cacheDir)
+	return compile(ctx, binary, dir)
+}
+
+// compile takes the machine code from dir if it is there, and else leaves it there.
+func compile(ctx context.Context, binary []byte, dir string) (*Module, error) {
+	cache, err := wazero.NewCompilationCacheWithDir(dir)
 	if err != nil {
 		return nil, fmt.Errorf("open the compile cache: %w", err)
 	}

@@ -16,7 +16,7 @@ import (
 
 // A destination is where a job's result goes.
 type destination interface {
-	StagingDir() string
+	Destination() plan.Destination
 	Commit(parts []plan.AttemptID) error
 }
 
@@ -51,7 +51,7 @@ func runOn(ctx context.Context, cluster *localCluster, o runOptions) (core.Endin
 	if err != nil {
 		return core.Ending{}, err
 	}
-	request.OutputDir = dest.StagingDir()
+	request.Result = dest.Destination()
 	job, err := plan.Build(request, input.OpenLocal)
 	if err != nil {
 		return core.Ending{}, err

@@ -2,10 +2,7 @@ package builtin
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math/bits"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/motley/motley/internal/arena"
 	"github.com/motley/motley/internal/record"
@@ -28,19 +25,10 @@ type Table struct {
 	bypass int // records to pass straight on, because merging was not paying
 
 	lookups [lookahead]lookup
-	touch   uint64 // keeps the loads that only warm the cache
+	touched uint64 // keeps the loads that only warm the cache
 	out     record.Batch
 	digits  []byte
 }
-
-// A tag is a key of up to inlineKey bytes with its length plus one in the last
-// byte, or else a longer key's hash and length. An empty slot has hi == 0.
-type tag struct{ lo, hi uint64 }
-
-const (
-	inlineKey = 15
-	longMark  = 0xff << 56
-)
 
 // A slot fills half a cache line.
 type slot struct {
@@ -51,16 +39,6 @@ type slot struct {
 }
 
 const slotSize = 32
-
-// A lookup is a record on its way into the table. Lookups are hashed and their
-// slots touched in groups, so that their cache misses overlap.
-type lookup struct {
-	tag
-	hash       uint64
-	start, end uint32 // of the record in its batch
-}
-
-const lookahead = 128
 
 // NewTable returns a Table for r that takes little more than bufferBytes.
 // Tables that feed each other need different seeds: one empties in the order
@@ -76,16 +54,18 @@ func NewTable(r Reducer, seed uint64, mem *arena.Arena, bufferBytes int, next re
 // Put merges the records of b.
 func (t *Table) Put(b record.Batch) error {
 	for at := 0; at < len(b); {
-		lookups := t.prepare(b, at)
-		at = int(lookups[len(lookups)-1].end)
-		var err error
 		if t.bypass > 0 {
-			err = t.passAll(b, lookups)
-		} else {
-			err = t.resolve(b, lookups)
+			return t.passAll(b[at:])
 		}
-		if err != nil {
-			return err
+		var lookups []lookup
+		lookups, at = t.prepare(b, at)
+		t.seen += len(lookups)
+		t.touched = touch(t.slots, lookups)
+		var missed [lookahead]uint8
+		for _, i := range missed[:addHits(t.slots, lookups, &missed)] {
+			if err := t.add(b[lookups[i].start:].First(), &lookups[i]); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -110,92 +90,10 @@ func (t *Table) keyOf(rec record.Record) []byte {
 	return rec.Key()
 }
 
-var le = binary.LittleEndian
-
-// inlineMasks[n] keeps the first n bytes of a tag.
-var inlineMasks = func() (masks [inlineKey + 1]tag) {
-	for n := range masks {
-		masks[n] = tag{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
-	}
-	return masks
-}()
-
-// prepare hashes the next records from b[at].
-func (t *Table) prepare(b record.Batch, at int) []lookup {
-	n, whole := 0, t.reducer == Distinct
-	for ; n < lookahead && at < len(b); n++ {
-		rec := b[at:].First()
-		key := rec.Key()
-		if whole {
-			key = rec
-		}
-		var k tag
-		if len(key) <= inlineKey && cap(key) > inlineKey {
-			padded, mask := key[:inlineKey+1], &inlineMasks[len(key)]
-			k = tag{le.Uint64(padded) & mask.lo, le.Uint64(padded[8:])&mask.hi | uint64(len(key)+1)<<56}
-		} else {
-			k = t.tagOf(key)
-		}
-		t.lookups[n] = lookup{k, t.hash(k), uint32(at), uint32(at + len(rec))}
-		at += len(rec)
-	}
-	return t.lookups[:n]
-}
-
-func (t *Table) tagOf(key []byte) tag {
-	if len(key) > inlineKey {
-		return tag{xxh3.HashSeed(key, t.seed), longMark | uint64(len(key))}
-	}
-	var padded [inlineKey + 1]byte
-	padded[inlineKey] = byte(copy(padded[:], key) + 1)
-	return tag{le.Uint64(padded[:]), le.Uint64(padded[8:])}
-}
-
-func (t *Table) hash(k tag) uint64 {
-	hi, lo := bits.Mul64(k.lo^t.seed^0xa0761d6478bd642f, k.hi^0xe7037ed1a0b428db)
-	return (hi ^ lo) * 0x9e3779b97f4a7c15 >> 32
-}
-
-// resolve merges each lookup into its slot. It deals with the commonest case
-// itself: a small whole number to add under a short key that is already there.
-func (t *Table) resolve(b record.Batch, lookups []lookup) error {
-	t.seen += len(lookups)
-	slots, mask := t.slots, uint64(len(t.slots)-1)
-	var touch uint64
-	for i := range lookups {
-		touch += slots[lookups[i].hash&mask].hi
-	}
-	t.touch = touch
-
-	counts, sums := t.reducer == Count, t.reducer == Sum
-	for i := range lookups {
-		l := &lookups[i]
-		at := l.hash & mask
-		for slots[at].tag != l.tag && slots[at].hi != 0 {
-			at = (at + 1) & mask
-		}
-		if s := &slots[at]; s.hi != 0 && s.hi < longMark && s.scale == 0 && s.units < 1<<62 {
-			const oneDigit = record.HeaderSize + len("\t0") - 1 // less the 1 in a tag's length
-			if digit := b[l.end-1] - '0'; sums && digit <= 9 && l.end-l.start == uint32(l.hi>>56)+uint32(oneDigit) {
-				s.units += int64(digit)
-				continue
-			} else if counts {
-				s.units++
-				continue
-			}
-		}
-		if err := t.add(record.Record(b[l.start:l.end]), l); err != nil {
-			return err
-		}
-		slots, mask = t.slots, uint64(len(t.slots)-1)
-	}
-	return nil
-}
-
 // add merges any record into the table.
 func (t *Table) add(rec record.Record, l *lookup) error {
-	var value decimal
-	if t.reducer != Distinct {
+	value := decimal{units: int64(l.digit)}
+	if l.slow != 0 && t.reducer != Distinct {
 		var small bool
 		var err error
 		if value, small, err = parseDecimal(t.reducer.operand(rec)); err != nil || !small {
@@ -220,7 +118,7 @@ func (t *Table) add(rec record.Record, l *lookup) error {
 
 // find returns the slot of key, or the empty slot where it belongs.
 func (t *Table) find(l *lookup, key []byte) *slot {
-	mask := uint64(len(t.slots) - 1)
+	mask := uint32(len(t.slots) - 1)
 	for at := l.hash & mask; ; at = (at + 1) & mask {
 		s := &t.slots[at]
 		if s.hi == 0 || s.tag == l.tag && (s.hi < longMark || bytes.Equal(t.longKey(s), key)) {
@@ -259,10 +157,10 @@ func (t *Table) resize(size int) {
 	old := t.slots
 	t.slots = arena.Make[slot](t.mem, size)
 	clear(t.slots)
-	mask := uint64(size - 1)
+	mask := uint32(size - 1)
 	for _, s := range old {
 		if s.hi != 0 {
-			at := t.hash(s.tag) & mask
+			at := s.hash(t.seed) & mask
 			for t.slots[at].hi != 0 {
 				at = (at + 1) & mask
 			}
@@ -316,10 +214,10 @@ func (t *Table) emit(s *slot) error {
 	return t.flushIfFull()
 }
 
-func (t *Table) passAll(b record.Batch, lookups []lookup) error {
-	t.bypass -= len(lookups)
-	for _, l := range lookups {
-		if err := t.pass(record.Record(b[l.start:l.end])); err != nil {
+func (t *Table) passAll(b record.Batch) error {
+	for rec := range b.All() {
+		t.bypass--
+		if err := t.pass(rec); err != nil {
 			return err
 		}
 	}

@@ -45,6 +45,7 @@ type Reader struct {
 	batch   record.Batch
 	closed  int64 // stored bytes in earlier pieces
 	last    Position
+	lines   int64
 }
 
 // NewReader returns a Reader whose records have their first keyFields fields as
@@ -55,6 +56,9 @@ func NewReader(split Split, open Opener, keyFields int) *Reader {
 
 // Position tells where the last batch, or error, came from.
 func (r *Reader) Position() Position { return r.last }
+
+// Lines returns how many lines have been read.
+func (r *Reader) Lines() int64 { return r.lines }
 
 // Next returns the next lines.
 func (r *Reader) Next() (record.Batch, error) {
@@ -114,15 +118,20 @@ func (r *Reader) readBatch() error {
 	// Stopping short leaves room for a last line, so that few batches are larger.
 	for len(r.batch) < record.BatchSize-minReadSize {
 		line, err := r.scanner.next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
 		if err != nil {
-			return err
+			return ignoreEOF(err)
 		}
 		r.batch = r.batch.Append(line, len(record.FirstFields(line, r.keyFields)))
+		r.lines++
 	}
 	return nil
+}
+
+func ignoreEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 func (r *Reader) openPiece(p Piece) (err error) {

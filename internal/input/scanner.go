@@ -130,8 +130,6 @@ func (s *scanner) fill() error {
 	}
 	n, err := s.r.Read(s.buf[len(s.buf) : len(s.buf)+size])
 	s.buf = s.buf[:len(s.buf)+n]
-	if s.eof = errors.Is(err, io.EOF); s.eof {
-		return nil
-	}
-	return err
+	s.eof = errors.Is(err, io.EOF)
+	return ignoreEOF(err)
 }

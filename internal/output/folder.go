@@ -72,8 +72,10 @@ func (f *Folder) replaces() (bool, error) {
 	return true, nil
 }
 
-// StagingDir returns the folder in which attempts create their parts.
-func (f *Folder) StagingDir() string { return f.staging }
+// Destination says where attempts create their parts.
+func (f *Folder) Destination() plan.Destination {
+	return plan.Destination{Dir: f.staging, Durable: true}
+}
 
 // Commit publishes the parts that these attempts wrote, durably.
 func (f *Folder) Commit(parts []plan.AttemptID) error {

@@ -23,7 +23,7 @@ type Request struct {
 	Files []input.File
 	Tasks int // of a map stage with no input
 
-	OutputDir       string
+	Result          Destination
 	SplitSize       int64
 	Reducers        int
 	KeyFields       int
@@ -86,7 +86,7 @@ func Build(r Request, open input.Opener) (Job, error) {
 	job := Job{Settings: r.Settings}
 	job.Settings.Modules = r.modules()
 	if r.Reduce.IsZero() {
-		maps.Work.OutputDir = r.OutputDir
+		maps.Work.Result = r.Result
 		job.Stages = []Stage{maps}
 		return job, nil
 	}
@@ -139,7 +139,7 @@ func (r Request) sampleStage(maps Stage, open input.Opener) (Stage, error) {
 }
 
 func (r Request) reduceStage(reducers int, maps StageID) Stage {
-	work := Work{Kind: Reduce, Program: r.Reduce, KeyFields: r.keyFields(), Order: r.order(), OutputDir: r.OutputDir}
+	work := Work{Kind: Reduce, Program: r.Reduce, KeyFields: r.keyFields(), Order: r.order(), Result: r.Result}
 	if r.Reduce.Builtin.Aggregates() {
 		work.Program.Builtin = r.Reduce.Builtin.AfterTable()
 		work.Combiners = []Program{work.Program}

@@ -82,8 +82,8 @@ func (b Batch) Count() int64 {
 func (b Batch) Check() (count int, err error) {
 	at := 0
 	for ; at+HeaderSize <= len(b); count++ {
-		header := le.Uint64(b[at:])
-		keySize, size := uint32(header), uint32(header>>32)
+		header := (*[HeaderSize]byte)(b[at : at+HeaderSize])
+		keySize, size := le.Uint32(header[:]), le.Uint32(header[4:])
 		if size > MaxSize {
 			return 0, ErrTooLong
 		}

@@ -1,6 +1,8 @@
 package task
 
 import (
+	"io"
+
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/record"
 	"github.com/motley/motley/internal/shuffle"
@@ -8,7 +10,7 @@ import (
 
 // withOutput gives produce the sink for the task's output, to fill and close.
 func (a *attempt) withOutput(produce func(record.Sink) error) error {
-	if a.Work.OutputDir != "" {
+	if a.Work.Partitions == 0 {
 		return a.withText(produce)
 	}
 	partitioner := shuffle.ByHash(a.Work.Partitions, a.Work.PartitionFields)
@@ -22,7 +24,7 @@ func (a *attempt) withOutput(produce func(record.Sink) error) error {
 }
 
 func (a *attempt) withShuffle(partitioner shuffle.Partitioner, produce func(record.Sink) error) error {
-	f, err := a.host.CreateOutput()
+	f, err := a.host.CreateShuffle()
 	if err != nil {
 		return err
 	}
@@ -33,7 +35,7 @@ func (a *attempt) withShuffle(partitioner shuffle.Partitioner, produce func(reco
 }
 
 func (a *attempt) withText(produce func(record.Sink) error) error {
-	f, err := a.host.CreateOutput()
+	f, err := a.host.CreatePart()
 	if err != nil {
 		return err
 	}
@@ -45,7 +47,7 @@ func (a *attempt) withText(produce func(record.Sink) error) error {
 
 // A textSink writes records to a file as lines.
 type textSink struct {
-	file shuffle.File
+	file io.Writer
 	buf  []byte
 	size int64
 }
@@ -64,7 +66,7 @@ func (w *textSink) write(n int) error {
 	if n == 0 {
 		return nil
 	}
-	_, err := w.file.WriteAt(w.buf[:n], w.size)
+	_, err := w.file.Write(w.buf[:n])
 	w.size += int64(n)
 	w.buf = w.buf[:copy(w.buf, w.buf[n:])]
 	return err

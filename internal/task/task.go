@@ -8,6 +8,7 @@ package task
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/motley/motley/internal/arena"
 	"github.com/motley/motley/internal/input"
@@ -29,7 +30,10 @@ type Host interface {
 	// OpenShuffle returns a partition of a stage's output, in task order.
 	OpenShuffle(from plan.StageID, partition int) record.Source
 
-	CreateOutput() (shuffle.File, error)
+	// The attempt's output is a part of the result, or a shuffle file.
+	CreatePart() (io.Writer, error)
+	CreateShuffle() (shuffle.File, error)
+
 	CreateSpill() (shuffle.File, error)
 
 	// Advance is told how far the task's split has been read.
@@ -110,11 +114,10 @@ func (a *attempt) mapInto(out record.Sink) error {
 	src := record.SourceFunc(func() (record.Batch, error) {
 		b, err := lines.Next()
 		a.host.Advance(lines.Position())
-		a.Stats.InputRecords += b.Count()
 		return b, err
 	})
 	err := a.run(mapper, protocol.Map, src, out)
-	a.Stats.InputBytes = lines.Position().Done
+	a.Stats.InputBytes, a.Stats.InputRecords = lines.Position().Done, lines.Lines()
 	if closeErr := lines.Close(); err == nil {
 		err = closeErr
 	}
@@ -184,4 +187,3 @@ func (a *attempt) run(p plan.Program, phase protocol.Phase, src record.Source, o
 func counting(put func(record.Batch, int) error) func(record.Batch) error {
 	return func(b record.Batch) error { return put(b, int(b.Count())) }
 }
-

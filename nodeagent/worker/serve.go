@@ -99,9 +99,7 @@ func (s *server) serve(ctx context.Context, req Request) reply {
 	var r reply
 	var err error
 	if req.Compile != nil {
-		if _, err = s.load(ctx, *req.Compile, req.CacheDir); err != nil {
-			err = fmt.Errorf("%s: %w", req.Compile.Name, err)
-		}
+		err = compile(ctx, *req.Compile, req.CacheDir)
 	} else {
 		r, err = s.runTask(ctx, req)
 	}
@@ -154,13 +152,22 @@ func (s *server) load(ctx context.Context, m plan.Module, cacheDir string) (*was
 	if module := s.modules[m.Digest]; module != nil {
 		return module, nil
 	}
-	binary, err := os.ReadFile(m.Path)
-	if err != nil {
-		return nil, err
+	module, err := wasm.Load(ctx, ModuleCacheDir(cacheDir, m.Digest))
+	if err == nil {
+		s.modules[m.Digest] = module
 	}
-	module, err := wasm.Load(ctx, binary, ModuleCacheDir(cacheDir, m.Digest))
-	s.modules[m.Digest] = module
 	return module, err
+}
+
+func compile(ctx context.Context, m plan.Module, cacheDir string) error {
+	binary, err := os.ReadFile(m.Path)
+	if err == nil {
+		err = wasm.Compile(ctx, binary, ModuleCacheDir(cacheDir, m.Digest))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", m.Name, err)
+	}
+	return nil
 }
 
 // ModuleCacheDir returns the folder that holds one module's compiled code.

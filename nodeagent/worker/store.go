@@ -27,11 +27,12 @@ type store struct {
 
 func (s *store) OpenFile(f input.File) (input.Handle, error) { return input.OpenLocal(f) }
 
-func (s *store) CreateOutput() (shuffle.File, error) {
-	if dir := s.req.Task.Work.OutputDir; dir != "" {
-		f, err := output.CreatePart(dir, s.req.Task.Attempt)
-		return f, s.own(f, err)
-	}
+func (s *store) CreatePart() (io.Writer, error) {
+	part, err := output.CreatePart(s.req.Task.Work.Result, s.req.Task.Attempt)
+	return part, s.own(part, err)
+}
+
+func (s *store) CreateShuffle() (shuffle.File, error) {
 	f, err := os.Create(s.shufflePath(s.req.Task.Attempt))
 	return f, s.own(f, err)
 }
