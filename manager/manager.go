@@ -28,7 +28,7 @@ type Manager struct {
 	core    core.Core
 	wake    *time.Timer
 	lastJob plan.JobID
-	endings map[plan.JobID]chan<- core.Ending
+	jobs    map[plan.JobID]*Job
 	closed  bool
 }
 
@@ -38,7 +38,7 @@ func Start(log *slog.Logger) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Manager{bus: b, log: log, endings: map[plan.JobID]chan<- core.Ending{}}
+	m := &Manager{bus: b, log: log, jobs: map[plan.JobID]*Job{}}
 	m.wake = time.AfterFunc(time.Hour, func() { m.step(core.Woken{}) })
 	if m.conn, err = b.connect(); err == nil {
 		_, updatesErr := m.conn.Subscribe(wire.AnyNode.Updates(), m.onUpdate)
@@ -69,19 +69,20 @@ func (m *Manager) Close() {
 type Job struct {
 	manager *Manager
 	id      plan.JobID
-	ending  <-chan core.Ending
+	onPart  func(plan.AttemptID)
+	ending  chan core.Ending
 }
 
-// Submit starts a job.
-func (m *Manager) Submit(p plan.Job) *Job {
-	ending := make(chan core.Ending, 1)
+// Submit starts a job. It calls onPart, which must not block, as each part of the
+// result is completed.
+func (m *Manager) Submit(p plan.Job, onPart func(plan.AttemptID)) *Job {
 	m.mu.Lock()
 	m.lastJob++
-	id := m.lastJob
-	m.endings[id] = ending
+	j := &Job{m, m.lastJob, onPart, make(chan core.Ending, 1)}
+	m.jobs[j.id] = j
 	m.mu.Unlock()
-	m.step(core.Submitted{Job: id, Plan: p})
-	return &Job{m, id, ending}
+	m.step(core.Submitted{Job: j.id, Plan: p})
+	return j
 }
 
 // Wait returns the job's ending, once. If ctx ends first, it cancels the job.
@@ -110,9 +111,12 @@ func (m *Manager) step(e core.Event) {
 			m.log.Warn("order not sent", "node", o.Node, "error", err)
 		}
 	}
+	for _, part := range effects.Parts {
+		m.jobs[part.Job].onPart(part)
+	}
 	for _, ending := range effects.Ended {
-		m.endings[ending.Job] <- ending
-		delete(m.endings, ending.Job)
+		m.jobs[ending.Job].ending <- ending
+		delete(m.jobs, ending.Job)
 	}
 	m.wake.Reset(time.Until(effects.Wake))
 }

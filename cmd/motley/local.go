@@ -96,12 +96,12 @@ func (c *localCluster) dirs() moduleDirs {
 }
 
 // run runs a job to its end.
-func (c *localCluster) run(ctx context.Context, p plan.Job) (core.Ending, error) {
+func (c *localCluster) run(ctx context.Context, p plan.Job, onPart func(plan.AttemptID)) (core.Ending, error) {
 	if need := p.TaskMemory(); need > c.offered.MemoryBytes {
 		return core.Ending{}, fmt.Errorf("a task needs %s of memory and this machine has %s; lower --memory or --buffer",
 			humanize.IBytes(uint64(need)), humanize.IBytes(uint64(c.offered.MemoryBytes)))
 	}
-	job := c.manager.Submit(p)
+	job := c.manager.Submit(p, onPart)
 	defer showProgress(os.Stderr, job, c.showBar)()
 	ending := job.Wait(ctx)
 	return ending, ending.Err

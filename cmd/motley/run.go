@@ -16,7 +16,8 @@ import (
 
 // A destination is where a job's result goes.
 type destination interface {
-	Destination() plan.Destination
+	StagingDir() string
+	Expect(part plan.AttemptID)
 	Commit(parts []plan.AttemptID) error
 }
 
@@ -51,12 +52,12 @@ func runOn(ctx context.Context, cluster *localCluster, o runOptions) (core.Endin
 	if err != nil {
 		return core.Ending{}, err
 	}
-	request.Result = dest.Destination()
+	request.OutputDir = dest.StagingDir()
 	job, err := plan.Build(request, input.OpenLocal)
 	if err != nil {
 		return core.Ending{}, err
 	}
-	ending, err := cluster.run(ctx, job)
+	ending, err := cluster.run(ctx, job, dest.Expect)
 	printLogs(os.Stderr, ending.Logs)
 	if err != nil {
 		return ending, err
@@ -98,7 +99,7 @@ func (o runOptions) resolve(ctx context.Context, cluster *localCluster) (plan.Re
 	if err != nil {
 		return r, err
 	}
-	described, err := cluster.run(ctx, plan.DescribeJob(r.Settings, module))
+	described, err := cluster.run(ctx, plan.DescribeJob(r.Settings, module), func(plan.AttemptID) {})
 	if err != nil {
 		return r, err
 	}

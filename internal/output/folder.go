@@ -1,7 +1,8 @@
 // Package output makes a job's result appear whole or not at all.
 //
-// Attempts write parts to a staging folder. Once the job has succeeded, the
-// parts that count are synced and gathered, and one rename publishes them.
+// Attempts write parts to a staging folder, where each is synced once complete.
+// When the job has succeeded, the parts that count are gathered, and one rename
+// publishes them.
 package output
 
 import (
@@ -11,8 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/scratch"
@@ -27,6 +26,7 @@ type Folder struct {
 	path      string
 	overwrite bool
 	staging   string
+	syncs     syncer
 }
 
 // NewFolder prepares to write the folder at name. If there is one already, it
@@ -72,10 +72,12 @@ func (f *Folder) replaces() (bool, error) {
 	return true, nil
 }
 
-// Destination says where attempts create their parts.
-func (f *Folder) Destination() plan.Destination {
-	return plan.Destination{Dir: f.staging, Durable: true}
-}
+// StagingDir returns the folder in which attempts create their parts.
+func (f *Folder) StagingDir() string { return f.staging }
+
+// Expect says that attempt's part is complete, and likely to be committed. It
+// does not block.
+func (f *Folder) Expect(attempt plan.AttemptID) { f.syncs.add(partPath(f.staging, attempt)) }
 
 // Commit publishes the parts that these attempts wrote, durably.
 func (f *Folder) Commit(parts []plan.AttemptID) error {
@@ -92,24 +94,21 @@ func (f *Folder) Commit(parts []plan.AttemptID) error {
 }
 
 func (f *Folder) gather(parts []plan.AttemptID, result string) error {
+	for _, attempt := range parts {
+		f.Expect(attempt)
+	}
+	if err := f.syncs.wait(); err != nil {
+		return err
+	}
 	if err := os.Mkdir(result, 0o777); err != nil {
 		return err
 	}
 	// Names are as wide as the last, so that they sort in order.
 	width := max(5, len(strconv.Itoa(len(parts)-1)))
-	var syncs errgroup.Group
-	syncs.SetLimit(32) // a file system commits concurrent syncs together
 	for i, attempt := range parts {
-		syncs.Go(func() error {
-			part := filepath.Join(result, fmt.Sprintf("part-%0*d", width, i))
-			if err := os.Rename(partPath(f.staging, attempt), part); err != nil {
-				return err
-			}
-			return syncPath(part)
-		})
-	}
-	if err := syncs.Wait(); err != nil {
-		return err
+		if err := os.Rename(partPath(f.staging, attempt), filepath.Join(result, fmt.Sprintf("part-%0*d", width, i))); err != nil {
+			return err
+		}
 	}
 	if err := os.WriteFile(filepath.Join(result, successMark), nil, 0o666); err != nil {
 		return err
@@ -144,12 +143,4 @@ func (f *Folder) replaceInSteps(result string) error {
 		return errors.Join(err, os.Rename(old, f.path))
 	}
 	return os.Rename(old, result)
-}
-
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
 }

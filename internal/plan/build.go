@@ -23,7 +23,7 @@ type Request struct {
 	Files []input.File
 	Tasks int // of a map stage with no input
 
-	Result          Destination
+	OutputDir       string
 	SplitSize       int64
 	Reducers        int
 	KeyFields       int
@@ -86,7 +86,7 @@ func Build(r Request, open input.Opener) (Job, error) {
 	job := Job{Settings: r.Settings}
 	job.Settings.Modules = r.modules()
 	if r.Reduce.IsZero() {
-		maps.Work.Result = r.Result
+		maps.Work.OutputDir = r.OutputDir
 		job.Stages = []Stage{maps}
 		return job, nil
 	}
@@ -139,7 +139,7 @@ func (r Request) sampleStage(maps Stage, open input.Opener) (Stage, error) {
 }
 
 func (r Request) reduceStage(reducers int, maps StageID) Stage {
-	work := Work{Kind: Reduce, Program: r.Reduce, KeyFields: r.keyFields(), Order: r.order(), Result: r.Result}
+	work := Work{Kind: Reduce, Program: r.Reduce, KeyFields: r.keyFields(), Order: r.order(), OutputDir: r.OutputDir}
 	if r.Reduce.Builtin.Aggregates() {
 		work.Program.Builtin = r.Reduce.Builtin.AfterTable()
 		work.Combiners = []Program{work.Program}
@@ -177,12 +177,14 @@ func (r Request) defaultSplitSize() int64 {
 	return max(min(size/wanted+1, most), least, size/(input.MaxSplits/10))
 }
 
-// defaultReducers gives each reducer about as much as it can sort in the
-// processor's cache, until the parts become too many.
+// defaultReducers makes enough to keep several cores evenly busy, then gives
+// each about as much as it can sort in the processor's cache, until the parts
+// become too many.
 func (r Request) defaultReducers() int {
-	const bytesPerReducer, most = 32 << 20, 512
+	const wanted, leastBytes, mostBytes, most = 16, 4 << 20, 32 << 20, 512
 	if r.Reduce.IsGuest() && !r.Reduce.SDK {
 		return 1 // a plain filter may look across keys
 	}
-	return int(min(input.TextSize(r.Files)/bytesPerReducer+1, most))
+	size := input.TextSize(r.Files)
+	return int(min(max(min(size/leastBytes+1, wanted), size/mostBytes+1), most))
 }

@@ -96,17 +96,11 @@ type Work struct {
 	KeyFields int           // in what a filter prints
 	Order     shuffle.Order // in which reducers and combiners get records
 
-	// Output goes into Partitions partitions: by range if the stage has Bounds,
-	// else by hash. With none, it is a part of the job's Result.
+	// Output goes to a text file in OutputDir, or else into Partitions
+	// partitions: by range if the stage has Bounds, else by hash.
+	OutputDir       string
 	Partitions      int
 	PartitionFields int // of the key, or 0 for all
-	Result          Destination
-}
-
-// A Destination is where the parts of a job's result wait to be committed.
-type Destination struct {
-	Dir     string
-	Durable bool // they will be synced
 }
 
 // A Program is a built-in or a module. The zero Program is none.

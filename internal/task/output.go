@@ -10,7 +10,7 @@ import (
 
 // withOutput gives produce the sink for the task's output, to fill and close.
 func (a *attempt) withOutput(produce func(record.Sink) error) error {
-	if a.Work.Partitions == 0 {
+	if a.Work.OutputDir != "" {
 		return a.withText(produce)
 	}
 	partitioner := shuffle.ByHash(a.Work.Partitions, a.Work.PartitionFields)

@@ -90,6 +90,9 @@ func (c *Core) commit(t *taskState, node wire.NodeID, r wire.Result) {
 	s.done++
 	s.ended = c.now
 	j.logs.add(j, r)
+	if s == j.last() {
+		c.effects.Parts = append(c.effects.Parts, r.Attempt)
+	}
 	if !j.last().incomplete() {
 		c.end(j, nil)
 	}

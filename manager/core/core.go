@@ -46,6 +46,7 @@ var ErrCancelled = errors.New("the job was cancelled")
 // Effects are what the core's caller must now do.
 type Effects struct {
 	Orders []Order
+	Parts  []plan.AttemptID // that have just come to count in a last stage
 	Ended  []Ending
 	Wake   time.Time // when to send Woken, if nothing else has happened
 }

@@ -28,7 +28,7 @@ type store struct {
 func (s *store) OpenFile(f input.File) (input.Handle, error) { return input.OpenLocal(f) }
 
 func (s *store) CreatePart() (io.Writer, error) {
-	part, err := output.CreatePart(s.req.Task.Work.Result, s.req.Task.Attempt)
+	part, err := output.CreatePart(s.req.Task.Work.OutputDir, s.req.Task.Attempt)
 	return part, s.own(part, err)
 }
 
