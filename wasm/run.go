@@ -25,11 +25,13 @@ type Guest struct {
 	Seed        [32]byte
 
 	// An error from a stream, other than io.EOF, ends the guest at once.
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
+	Stdin, Stdout, Stderr Transfer
 
 	Sleep func(time.Duration)
 }
+
+// A Transfer is the Read or Write method of a stream.
+type Transfer func([]byte) (int, error)
 
 // Run runs a fresh instance of m to its end. It returns a stream's error as it
 // is, and otherwise says how the guest failed.
@@ -76,9 +78,9 @@ func (g Guest) config(streamErr *error) wazero.ModuleConfig {
 	config := wazero.NewModuleConfig().
 		WithName(""). // lets a module's mapper and combiner run at once
 		WithArgs(g.Args...).
-		WithStdin(stream{g.Stdin.Read, streamErr}).
-		WithStdout(stream{g.Stdout.Write, streamErr}).
-		WithStderr(stream{g.Stderr.Write, streamErr}).
+		WithStdin(stream{g.Stdin, streamErr}).
+		WithStdout(stream{g.Stdout, streamErr}).
+		WithStderr(stream{g.Stderr, streamErr}).
 		WithRandSource(rand.NewChaCha8(g.Seed)).
 		WithSysWalltime().
 		WithSysNanotime().
@@ -95,13 +97,14 @@ func (g Guest) config(streamErr *error) wazero.ModuleConfig {
 
 // A stream ends the guest when it fails, since a guest may ignore an error.
 type stream struct {
-	transfer func([]byte) (int, error)
+	transfer Transfer
 	err      *error
 }
 
-func (s stream) Read(p []byte) (int, error) { return s.Write(p) }
+func (s stream) Read(p []byte) (int, error)  { return s.do(p) }
+func (s stream) Write(p []byte) (int, error) { return s.do(p) }
 
-func (s stream) Write(p []byte) (int, error) {
+func (s stream) do(p []byte) (int, error) {
 	n, err := s.transfer(p)
 	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
 		*s.err = err

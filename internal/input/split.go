@@ -1,9 +1,6 @@
 package input
 
-import (
-	"fmt"
-	"math/rand/v2"
-)
+import "fmt"
 
 const (
 	// MaxSplits is the most splits that a job may have.
@@ -86,51 +83,4 @@ func Cut(files []File, splitSize int64, open Opener) ([]Split, error) {
 		}
 	}
 	return splits, nil
-}
-
-// minCompressedSample is the sample size when some input is compressed. Such a
-// file can be sampled only from its start, so it takes more to be fair.
-const minCompressedSample = 64 << 20
-
-// Sample returns a split of about size bytes that is spread evenly over files.
-// The same files always give the same sample.
-func Sample(files []File, size int64, open Opener) (Split, error) {
-	for _, f := range files {
-		if f.compressed() {
-			size = max(size, minCompressedSample)
-		}
-	}
-	// One window lies at a random place in each stride, so that no period in
-	// the data can hide from them.
-	stride := TextSize(files)/maxPieces + 1
-	window := min(size/maxPieces+1, stride)
-	random := rand.New(rand.NewPCG(1, 1))
-	var (
-		sample    Split
-		fileStart int64
-	)
-	next, strides := random.Int64N(stride-window+1), int64(0)
-	for _, f := range files {
-		first := len(sample)
-		for fileEnd := fileStart + f.textSize(); next < fileEnd; {
-			// A window in a small file moves back to take in its first line.
-			start := max(0, min(next, fileEnd-window)-fileStart)
-			sample = append(sample, Piece{File: f, Start: start, End: start + window})
-			strides++
-			next = strides*stride + random.Int64N(stride-window+1)
-		}
-		fileStart += f.textSize()
-		if windows := int64(len(sample) - first); windows > 0 {
-			splittable, err := f.splittable(open)
-			if err != nil {
-				return nil, err
-			}
-			if window == stride && !splittable {
-				sample = append(sample[:first], Piece{File: f, End: max(windows*window, size)})
-			} else if !splittable {
-				sample = append(sample[:first], Piece{File: f, End: windows * window})
-			}
-		}
-	}
-	return sample, nil
 }

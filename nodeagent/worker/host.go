@@ -29,9 +29,9 @@ func (h *host) RunGuest(g task.Guest) error {
 		Env:         g.Env,
 		MemoryBytes: settings.MemoryBytes,
 		Seed:        g.Seed,
-		Stdin:       watched{h.board, g.Stdin.Read},
-		Stdout:      watched{h.board, g.Stdout.Write},
-		Stderr:      g.Stderr,
+		Stdin:       h.watch(g.Stdin.Read),
+		Stdout:      h.watch(g.Stdout.Write),
+		Stderr:      g.Stderr.Write,
 		Sleep: func(d time.Duration) {
 			defer h.board.enter(guestAsleep)()
 			time.Sleep(d)
@@ -48,20 +48,15 @@ func (h *host) RunGuest(g task.Guest) error {
 	return h.runGuest(g.Module, guest)
 }
 
-// A watched stream is a guest's input or output. Using it is progress, and the
-// time that the host takes over it is not the guest's.
-type watched struct {
-	board    *board
-	transfer func([]byte) (int, error)
-}
-
-func (w watched) Read(p []byte) (int, error) { return w.Write(p) }
-
-func (w watched) Write(p []byte) (int, error) {
-	defer w.board.enter(inHost)()
-	n, err := w.transfer(p)
-	if n > 0 {
-		w.board.moves.Add(1)
+// watch wraps a guest's input or output. Using it is progress, and the time that
+// the host takes over it is not the guest's.
+func (h *host) watch(transfer wasm.Transfer) wasm.Transfer {
+	return func(p []byte) (int, error) {
+		defer h.board.enter(inHost)()
+		n, err := transfer(p)
+		if n > 0 {
+			h.board.moves.Add(1)
+		}
+		return n, err
 	}
-	return n, err
 }
