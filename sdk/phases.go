@@ -3,6 +3,7 @@ package sdk
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -36,7 +37,7 @@ func (j Job) runMap(in *input, out *Output) error {
 		}
 	}
 	if j.AfterMap == nil || in.err != nil {
-		return nil
+		return in.err
 	}
 	return j.AfterMap(out)
 }
@@ -48,7 +49,7 @@ func runReduce(reducer Reducer, in *input, out *Output) error {
 	}
 	values := &Values{in: in}
 	for values.nextKey() {
-		err := reduce(values.key[:len(values.key):len(values.key)], values, out)
+		err := reduce(slices.Clip(values.key), values, out)
 		if values.err != nil {
 			err = values.err
 		}

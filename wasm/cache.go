@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 )
@@ -23,7 +24,7 @@ func Compiled(dir string) bool {
 }
 
 func storeBinary(dir string, module []byte) error {
-	sealed := binary.LittleEndian.AppendUint32(module[:len(module):len(module)], crc32.ChecksumIEEE(module))
+	sealed := binary.LittleEndian.AppendUint32(slices.Clip(module), crc32.ChecksumIEEE(module))
 	return renameio.WriteFile(filepath.Join(dir, binaryName), sealed, 0o600, renameio.WithTempDir(dir))
 }
 

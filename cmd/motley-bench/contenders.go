@@ -118,7 +118,4 @@ func (p *sparkPeer) contender(api string, w workload) contender {
 	}}
 }
 
-func (p *sparkPeer) stop() {
-	p.requests.Close()
-	<-p.exited
-}
+func (p *sparkPeer) stop() error { return errors.Join(p.requests.Close(), <-p.exited) }

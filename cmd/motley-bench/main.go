@@ -130,9 +130,8 @@ func (b *bench) compare(ctx context.Context, w workload) error {
 	if err != nil {
 		return err
 	}
-	defer spark.stop()
-	if err := enter(spark.contender("DataFrame", w)); err != nil {
-		return err
+	if err = enter(spark.contender("DataFrame", w)); err == nil {
+		err = enter(spark.contender("RDD", w))
 	}
-	return enter(spark.contender("RDD", w))
+	return errors.Join(err, spark.stop())
 }

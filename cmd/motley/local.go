@@ -22,6 +22,9 @@ import (
 // in /tmp often are.
 const diskTempDir = "/var/tmp"
 
+// cacheVariable names the environment variable that moves the cache.
+const cacheVariable = "MOTLEY_CACHE"
+
 // A localCluster is one manager and one agent inside this process.
 type localCluster struct {
 	scratch  *scratch.Dir
@@ -85,6 +88,9 @@ func (c *localCluster) start(ctx context.Context, o runOptions) (err error) {
 func userCacheDir() string {
 	dir, err := os.UserCacheDir()
 	dir = filepath.Join(dir, "motley")
+	if chosen := os.Getenv(cacheVariable); chosen != "" {
+		dir, err = filepath.Abs(chosen)
+	}
 	if err != nil || os.MkdirAll(dir, 0o700) != nil {
 		return ""
 	}

@@ -1,6 +1,8 @@
 package task
 
 import (
+	"slices"
+
 	"github.com/motley/motley/internal/builtin"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/protocol"
@@ -10,8 +12,8 @@ import (
 
 // withCombiners returns a sink that combines records on their way to out.
 func (a *attempt) withCombiners(out record.Sink) record.Sink {
-	for i := len(a.Work.Combiners) - 1; i >= 0; i-- {
-		if p := a.Work.Combiners[i]; p.IsGuest() {
+	for i, p := range slices.Backward(a.Work.Combiners) {
+		if p.IsGuest() {
 			out = a.newGuestCombiner(p, out)
 		} else {
 			seed := a.derive(forTable, uint64(i))

@@ -91,9 +91,9 @@ func (r *reporter) Close() error {
 	report, isCounter := bytes.CutPrefix(bytes.TrimSpace(line), counterPrefix)
 	fields := bytes.Split(report, []byte(","))
 	n, err := strconv.ParseInt(string(bytes.TrimSpace(fields[len(fields)-1])), 10, 64)
-	if !isCounter || len(fields) != 3 || err != nil {
-		r.log(line)
-		return nil
+	if isCounter && len(fields) == 3 && err == nil {
+		return r.stats.count(string(fields[0])+"."+string(fields[1]), n)
 	}
-	return r.stats.count(string(fields[0])+"."+string(fields[1]), n)
+	r.log(line)
+	return nil
 }

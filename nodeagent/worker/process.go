@@ -139,8 +139,7 @@ func (p *Process) Do(ctx context.Context, req Request, limits Limits, progress f
 			}
 		}
 		if verdict.Outcome != "" {
-			_ = p.kill() // we know why it ended
-			<-replied
+			_, _ = p.kill(), <-replied // we know why they ended
 			r, ended = verdict, true
 		}
 	}

@@ -128,7 +128,7 @@ func (r *reader) skipOperands(op opcode) {
 	case op == opPrefixed:
 		const lastConversion, memoryCopy, memoryFill = 7, 10, 11
 		sub := r.byte()
-		r.require(sub <= lastConversion || sub == memoryFill && r.byte() == 0 || sub == memoryCopy && r.byte()|r.byte() == 0)
+		r.require(sub <= lastConversion || sub == memoryFill && r.byte() == 0 || sub == memoryCopy && string(r.bytes(2)) == "\x00\x00")
 	default:
 		r.require(op <= opNop || op == opEnd || op == opReturn || op == opDrop || op == opSelect || opI32Eqz <= op && op <= opLastNumeric)
 	}

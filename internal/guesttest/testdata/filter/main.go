@@ -1,0 +1,90 @@
+// Filter is many plain filters in one module, which is then compiled only once.
+// It acts by the name of its file, such as head.wasm.
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+)
+
+var (
+	in  = bufio.NewScanner(os.Stdin)
+	out = bufio.NewWriter(os.Stdout)
+)
+
+func eachLine(f func(line string) string) func() {
+	return func() {
+		for in.Scan() {
+			fmt.Fprintln(out, f(in.Text()))
+		}
+	}
+}
+
+var filters = map[string]func(){
+	"cat":   func() { _, _ = io.Copy(out, os.Stdin) },
+	"upper": eachLine(strings.ToUpper),
+	"x":     func() { fmt.Fprint(out, "x") },
+	"head": func() {
+		in.Scan()
+		fmt.Fprintln(out, in.Text())
+	},
+	// Unlike a random number, the time differs in a second attempt.
+	"clock-key": eachLine(func(line string) string { return fmt.Sprintf("%d\t%s", time.Now().UnixNano(), line) }),
+	"slow": eachLine(func(line string) string {
+		_ = out.Flush()
+		time.Sleep(50 * time.Millisecond)
+		return line
+	}),
+	"random": func() { fmt.Fprintln(out, rand.Text()) },
+	"now":    func() { fmt.Fprintln(out, time.Now().Unix()) },
+	"world":  func() { fmt.Fprintln(out, os.Args[1:], os.Environ()) },
+	"files": func() {
+		for _, name := range os.Args[1:] {
+			wrote := os.WriteFile(name, []byte("x"), 0o600) == nil || os.Truncate(name, 0) == nil || os.Remove(name) == nil
+			text, err := os.ReadFile(name)
+			fmt.Fprintf(out, "%s: %q read=%t write=%t\n", name, text, err == nil, wrote)
+		}
+	},
+	"counters": eachLine(func(line string) string {
+		fmt.Fprintf(os.Stderr, "reporter:counter:input,lines,1\nsaw %s\n", line)
+		return line
+	}),
+	"exit": func() {
+		fmt.Fprintln(os.Stderr, "bad \x1b[2J luck")
+		os.Exit(3)
+	},
+	"sleep": func() { time.Sleep(time.Hour) },
+	"hog": func() {
+		for all := [][]byte{}; ; {
+			all = append(all, make([]byte, 8<<20))
+		}
+	},
+	"flood": func() {
+		for range 20_000 {
+			fmt.Fprintln(os.Stderr, strings.Repeat("flood ", 100))
+		}
+		fmt.Fprintln(os.Stderr, "last words")
+	},
+	// These two ignore errors, as careless programs do.
+	"endless-line": func() {
+		for {
+			_, _ = os.Stdout.Write(bytes.Repeat([]byte("x"), 1<<20))
+		}
+	},
+	"yes": func() {
+		for lines := bytes.Repeat([]byte("yes\n"), 1<<16); ; {
+			_, _ = os.Stdout.Write(lines)
+		}
+	},
+}
+
+func main() {
+	filters[strings.TrimSuffix(os.Args[0], ".wasm")]()
+	_ = out.Flush()
+}

@@ -1,0 +1,38 @@
+package task
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// The pipeline is tested with real guests, through the motley command.
+
+func TestReporterSeparatesCountersFromTheLog(t *testing.T) {
+	logged := "plain\nreporter:status:ok\nreporter:counter:a,b,x\n" + strings.Repeat("long ", 200) + "reporter:counter:a,b,100\n"
+	text := "reporter:counter:a,b,1\n" + logged + "reporter:counter:a,b, 2\r\nreporter:counter:c,d,-4"
+	for size := 1; size < 60; size++ {
+		var stats Stats
+		var log []byte
+		r := reporter{stats: &stats, log: func(text []byte) { log = append(log, text...) }}
+		for piece := range slices.Chunk([]byte(text), size) {
+			if _, err := r.Write(piece); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := r.Close(); err != nil || string(log) != logged || !maps.Equal(stats.Counters, map[string]int64{"a.b": 3, "c.d": -4}) {
+			t.Fatalf("writes of %d: counted %v, logged %q, %v", size, stats.Counters, log, err)
+		}
+	}
+}
+
+func TestCountersAreLimited(t *testing.T) {
+	var stats Stats
+	for i := range maxCounters + 1 {
+		if err := stats.count(fmt.Sprint(i), 1); (err != nil) != (i == maxCounters) {
+			t.Fatalf("counter %d: %v", i, err)
+		}
+	}
+}

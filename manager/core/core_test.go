@@ -1,0 +1,211 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/task"
+	"github.com/motley/motley/internal/wire"
+)
+
+func mapReduce(maps, reducers int) plan.Job {
+	return plan.Job{Settings: plan.Settings{BufferBytes: 1}, Stages: []plan.Stage{
+		{Tasks: maps, Work: plan.Work{Kind: plan.Map}},
+		{Tasks: reducers, Work: plan.Work{Kind: plan.Reduce}, Inputs: []plan.Input{{Edge: plan.Partitioned}}},
+	}}
+}
+
+func heartbeat(node wire.NodeID, containers int, running ...plan.AttemptID) Event {
+	report := &wire.Report{Containers: containers, MemoryBytes: wire.Resource[int64]{Free: 1 << 30}}
+	for _, id := range running {
+		report.Running = append(report.Running, wire.Progress{Attempt: id})
+	}
+	return Updated{node, wire.Update{Report: report}}
+}
+
+func parseID(text string) (id plan.AttemptID) {
+	if _, err := fmt.Sscanf(text, "%d.%d.%d.%d", &id.Job, &id.Stage, &id.Index, &id.Number); err != nil {
+		panic(err)
+	}
+	return id
+}
+
+func ended(attempt string, r wire.Result) Event {
+	r.Attempt = parseID(attempt)
+	return Updated{"n", wire.Update{Result: &r}}
+}
+
+func done(attempt string, digest uint64) Event {
+	return ended(attempt, wire.Result{Outcome: wire.Succeeded, Task: task.Result{Digest: digest}})
+}
+
+func missed(attempt, missing string) Event {
+	return ended(attempt, wire.Result{Outcome: wire.InputLost, Missing: parseID(missing)})
+}
+
+func describe(e Effects) string {
+	var all []string
+	for _, o := range e.Orders {
+		if o.Start != nil {
+			all = append(all, "start "+o.Start.Task.Attempt.String())
+		} else if o.Kill != nil {
+			all = append(all, "kill "+o.Kill.String())
+		}
+	}
+	for _, ending := range e.Ended {
+		all = append(all, fmt.Sprint("end ", ending.Parts, " ", ending.Err))
+	}
+	return strings.Join(all, ", ")
+}
+
+type step struct {
+	event Event
+	want  string
+}
+
+// An attempt's name reads job.stage.task.number.
+func TestTranscripts(t *testing.T) {
+	mapOutputLost := []step{
+		{heartbeat("n", 1), ""},
+		{Submitted{1, mapReduce(1, 2)}, "start 1.0.0.1"},
+		{done("1.0.0.1", 7), "start 1.1.0.1"},
+		{done("1.1.0.1", 0), "start 1.1.1.1"},
+		{missed("1.1.1.1", "1.0.0.1"), "start 1.1.1.2"},
+		{missed("1.1.1.2", "1.0.0.1"), "start 1.0.0.2"},
+	}
+	for name, steps := range map[string][]step{
+		"a rerun map that repeats itself": append(slices.Clone(mapOutputLost),
+			step{done("1.0.0.2", 7), "start 1.1.1.3"},
+			step{done("1.1.1.3", 0), "end [1.1.0.1 1.1.1.3] <nil>"}),
+		"a rerun map that differs": append(slices.Clone(mapOutputLost),
+			step{done("1.0.0.2", 8), "start 1.1.1.3"},
+			step{done("1.1.1.3", 0), "start 1.1.0.2"},
+			step{done("1.1.0.2", 0), "end [1.1.0.2 1.1.1.3] <nil>"}),
+		"late and repeated results": {
+			{Submitted{1, mapReduce(1, 1)}, ""},
+			{heartbeat("n", 1), "start 1.0.0.1"},
+			{ended("1.0.0.1", wire.Result{Outcome: wire.Lost}), "start 1.0.0.2"},
+			{heartbeat("n", 1, parseID("1.0.0.1")), "kill 1.0.0.1"},
+			{done("1.0.0.1", 0), ""},
+			{done("1.0.0.2", 0), "start 1.1.0.1"},
+			{done("1.0.0.2", 0), ""},
+			{done("1.1.0.1", 0), "end [1.1.0.1] <nil>"},
+		},
+		"a failure frees the node for another job": {
+			{heartbeat("n", 2), ""},
+			{Submitted{1, mapReduce(3, 1)}, "start 1.0.0.1, start 1.0.1.1"},
+			{Submitted{2, mapReduce(1, 1)}, ""},
+			{ended("1.0.0.1", wire.Result{Outcome: wire.Failed, Cause: "trap"}), "kill 1.0.1.1, start 2.0.0.1, end [] trap"},
+			{Cancelled{2}, "kill 2.0.0.1, end [] the job was cancelled"},
+		},
+	} {
+		var c Core
+		for i, s := range steps {
+			if got := describe(c.Step(time.Unix(1, 0), s.event)); got != s.want {
+				t.Fatalf("%s, step %d: got %q, want %q", name, i, got, s.want)
+			}
+		}
+	}
+}
+
+func TestOurOwnStallCondemnsNoNode(t *testing.T) {
+	var c Core
+	c.Step(time.Unix(1, 0), heartbeat("n", 1))
+	c.Step(time.Unix(1, 0), Submitted{1, mapReduce(1, 1)})
+	if got := describe(c.Step(time.Unix(3600, 0), Woken{})); got != "" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestEndlessLossesEndTheJob(t *testing.T) {
+	var c Core
+	c.Step(time.Unix(1, 0), heartbeat("n", 1))
+	last := c.Step(time.Unix(1, 0), Submitted{1, mapReduce(1, 1)})
+	for n := 1; n <= maxLosses; n++ {
+		last = c.Step(time.Unix(1, 0), ended(fmt.Sprint("1.0.0.", n), wire.Result{Outcome: wire.Lost, Cause: "killed"}))
+	}
+	if got := describe(last); got != "end [] killed (the task was lost 10 times)" {
+		t.Errorf("got %q", got)
+	}
+}
+
+// A model is a cluster whose maps give a new output each time that they run.
+type model struct {
+	*rand.Rand
+	core    Core
+	now     time.Time
+	running map[wire.NodeID][]plan.AttemptID
+	read    map[plan.AttemptID]string // which map outputs each reducer was given
+	ended   []Ending
+}
+
+func (m *model) step(e Event, faulty bool) {
+	effects := m.core.Step(m.now, e)
+	m.ended = append(m.ended, effects.Ended...)
+	for _, o := range effects.Orders {
+		switch {
+		case faulty && m.IntN(10) == 0: // the order is lost
+		case o.Kill != nil:
+			m.running[o.Node] = slices.DeleteFunc(m.running[o.Node], func(id plan.AttemptID) bool { return id == *o.Kill })
+		case o.Start != nil:
+			m.running[o.Node] = append(m.running[o.Node], o.Start.Task.Attempt)
+			for _, source := range o.Start.Sources {
+				m.read[o.Start.Task.Attempt] = fmt.Sprint(m.core.Outputs(wire.OutputsQuery{Source: source}))
+			}
+		}
+	}
+}
+
+func (m *model) finishOne(node wire.NodeID, faulty bool) {
+	r := wire.Result{Attempt: m.running[node][0], Outcome: wire.Succeeded, Task: task.Result{Digest: m.Uint64()}}
+	m.running[node] = m.running[node][1:]
+	deliveries := 1
+	if faulty {
+		r.Outcome = []wire.Outcome{wire.Succeeded, wire.Succeeded, wire.Succeeded, wire.Lost, wire.Declined, wire.InputLost}[m.IntN(6)]
+		r.Missing = plan.AttemptID{TaskID: plan.TaskID{Job: r.Attempt.Job}, Number: 1 + m.IntN(2)}
+		deliveries = []int{0, 1, 1, 1, 1, 2}[m.IntN(6)]
+	}
+	for range deliveries {
+		m.step(Updated{node, wire.Update{Result: &r}}, faulty)
+	}
+}
+
+func TestEveryReducerReadsTheSameOutputs(t *testing.T) {
+	for seed := range uint64(500) {
+		m := model{Rand: rand.New(rand.NewPCG(seed, 0)), running: map[wire.NodeID][]plan.AttemptID{}, read: map[plan.AttemptID]string{}}
+		m.step(Submitted{1, mapReduce(1+m.IntN(5), 2+m.IntN(15))}, false)
+		m.step(Submitted{2, mapReduce(1+m.IntN(5), 2+m.IntN(15))}, false)
+		silentFrom := m.IntN(30)
+		for second := 0; len(m.ended) < 2; second++ {
+			m.now = m.now.Add(time.Second)
+			for _, node := range []wire.NodeID{"a", "b", "c"} {
+				if node == "b" && second > silentFrom && second < silentFrom+25 {
+					continue
+				}
+				m.step(heartbeat(node, 1, m.running[node]...), second < 60)
+				if len(m.running[node]) > 0 && m.IntN(2) == 0 {
+					m.finishOne(node, second < 60)
+				}
+			}
+			if second > 1000 {
+				t.Fatalf("seed %d: the jobs did not finish", seed)
+			}
+		}
+		for _, e := range m.ended {
+			if failure, ok := errors.AsType[*Failure](e.Err); ok {
+				t.Fatalf("seed %d: %v", seed, failure)
+			}
+			for _, part := range e.Parts {
+				if m.read[part] != m.read[e.Parts[0]] {
+					t.Fatalf("seed %d: one reducer read %s and another %s", seed, m.read[part], m.read[e.Parts[0]])
+				}
+			}
+		}
+	}
+}
