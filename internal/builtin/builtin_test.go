@@ -87,7 +87,7 @@ func TestSumsAreExact(t *testing.T) {
 		strings.Repeat("a\t0.1\n", 10):                      "a\t1.0\n",
 		strings.Repeat("a\t9223372036854775807\n", 2):       "a\t18446744073709551614\n",
 		strings.Repeat("a\t999999999999999999\na\t9\n", 20): "a\t20000000000000000160\n",
-		"a\t-0.05\r\n": "a\t-0.05\n",
+		"\n\t\n  \na\t-0.05\r\n\r\n":                        "a\t-0.05\n",
 	} {
 		if got, err := reduce(Sum, text, 1<<20); got != want || err != nil {
 			t.Errorf("sum of %.60q = %q, %v; want %q", text, got, err, want)

@@ -232,6 +232,9 @@ func (t *Table) pass(rec record.Record) error {
 		return t.flushIfFull()
 	}
 	if t.reducer != Distinct {
+		if len(bytes.TrimSpace(rec.Line())) == 0 {
+			return nil // an empty row
+		}
 		if _, _, err := parseDecimal(rec.Value()); err != nil {
 			return t.reducer.badRecord(rec, err)
 		}

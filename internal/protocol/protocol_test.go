@@ -59,13 +59,14 @@ func TestTalksToTheSDK(t *testing.T) {
 
 func TestBadOutputIsExplained(t *testing.T) {
 	const greeting, end = magic + "\x01", "\x03\x00\x00\x00\x00\x00\x00\x00"
-	for output, want := range map[string]string{
-		"hello, world\n":                               "not an SDK job",
-		magic + "\x02":                                 "version 2",
-		greeting + "debugging\n":                       "must not print",
-		greeting + end + end:                           "after the end",
-		greeting + "\x01\x00\x00\x00\xff\xff\xff\xff":  "longer than the limit",
-		greeting + "\x01\x00\x00\x00\x01\x00\x00\x00x": "malformed",
+	const records = greeting + "\x01\x00\x00\x00"
+	for want, output := range map[string]string{
+		"not an SDK job":        "hello, world\n",
+		"version 2":             magic + "\x02",
+		"must not print":        greeting + "debugging\n",
+		"after the end":         greeting + end + end,
+		"longer than the limit": records + "\xff\xff\xff\xff",
+		"malformed":             records + "\x01\x00\x00\x00x",
 	} {
 		if _, _, err := decode([]byte(output), 100); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q", output, err, want)

@@ -18,7 +18,9 @@ func runBuiltin(b sdk.Builtin, sorted []record) (out []record, err error) {
 		return sorted, nil
 	case sdk.Distinct:
 		return slices.Compact(sorted), nil
-	case sdk.Sum, sdk.Count, sdk.Min, sdk.Max:
+	case sdk.Sum, sdk.Min, sdk.Max:
+		sorted = slices.DeleteFunc(sorted, func(r record) bool { return strings.TrimSpace(r.key+r.rest) == "" })
+	case sdk.Count:
 	default:
 		return nil, fmt.Errorf("unknown built-in reducer %q", b)
 	}
