@@ -1,6 +1,9 @@
 // Package manager runs jobs on the agents that report to it. It is the shell
-// round package core: it owns the clock and the NATS server, and turns messages
-// into events and effects into messages.
+// round package core: it owns the clock, and turns messages into events and
+// effects into messages.
+//
+// That is all that a run on one machine needs. Package cluster adds the catalog,
+// storage and the API.
 package manager
 
 import (
@@ -13,38 +16,52 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/wire"
+	"github.com/motley/motley/manager/bus"
 	"github.com/motley/motley/manager/core"
 )
 
-// A Manager schedules jobs. Its methods are safe for concurrent use.
-type Manager struct {
-	bus  *bus
-	conn *nats.Conn
-	log  *slog.Logger
+// ErrClosed ends the wait for a job whose manager has stopped.
+var ErrClosed = errors.New("the manager has stopped")
 
-	mu      sync.Mutex
-	core    core.Core
-	wake    *time.Timer
-	lastJob plan.JobID
-	jobs    map[plan.JobID]*Job
-	closed  bool
+// A Config configures a Manager.
+type Config struct {
+	Log   *slog.Logger
+	Epoch int64
+
+	// Screen, if set, may change an update, or drop it by returning false. No event
+	// comes between its call and the update's own.
+	Screen func(peer.ID, *wire.Update) bool
 }
 
-// Start starts a manager that opens no port. Agents reach it by [Manager.Connect].
-func Start(log *slog.Logger) (*Manager, error) {
-	b, err := startBus(log)
+// A Manager schedules jobs. Its methods are safe for concurrent use.
+type Manager struct {
+	Config
+	conn *nats.Conn
+
+	mu     sync.Mutex
+	core   core.Core
+	wake   *time.Timer
+	jobs   map[plan.JobID]*Job
+	closed bool
+}
+
+// Start starts a manager on b.
+func Start(b *bus.Bus, config Config) (*Manager, error) {
+	conn, err := b.Connect()
 	if err != nil {
 		return nil, err
 	}
-	m := &Manager{bus: b, log: log, jobs: map[plan.JobID]*Job{}}
-	m.wake = time.AfterFunc(time.Hour, func() { m.step(core.Woken{}) })
-	if m.conn, err = b.connect(); err == nil {
-		_, updatesErr := m.conn.Subscribe(wire.AnyNode.Updates(), m.onUpdate)
-		_, queriesErr := m.conn.Subscribe(wire.AnyNode.Queries(), m.onQuery)
-		err = errors.Join(updatesErr, queriesErr, m.conn.Flush())
-	}
+	m := &Manager{Config: config, conn: conn, jobs: map[plan.JobID]*Job{}}
+	m.wake = time.AfterFunc(time.Hour, func() { m.Step(core.Woken{}) })
+	_, err = conn.Subscribe(wire.Updates.OfAll(), m.onUpdate)
+	err = errors.Join(err, bus.Answer(conn, m.Log, wire.Queries, func(_ peer.ID, q wire.OutputsQuery) (page wire.OutputsPage) {
+		m.Inspect(func(c *core.Core) { page = c.Outputs(q) })
+		return page
+	}), conn.Flush())
 	if err != nil {
 		m.Close()
 		return nil, fmt.Errorf("start the manager: %w", err)
@@ -52,67 +69,87 @@ func Start(log *slog.Logger) (*Manager, error) {
 	return m, nil
 }
 
-// Connect returns a NATS connection to m for an agent in this process.
-func (m *Manager) Connect() (*nats.Conn, error) { return m.bus.connect() }
-
-// Close stops the manager. Jobs that are still running never end.
+// Close stops the manager. Its jobs end with ErrClosed, and no node is told.
 func (m *Manager) Close() {
 	m.mu.Lock()
 	m.closed = true
 	m.wake.Stop()
+	for id, j := range m.jobs {
+		j.ending <- core.Ending{Job: id, Err: ErrClosed}
+	}
+	clear(m.jobs)
 	m.mu.Unlock()
 	m.conn.Close()
-	m.bus.close()
 }
 
 // A Job is a job that has been submitted.
 type Job struct {
 	manager *Manager
 	id      plan.JobID
-	onPart  func(plan.AttemptID)
+	record  func([]core.Record)
 	ending  chan core.Ending
 }
 
-// Submit starts a job. It calls onPart, which must not block, as each part of the
-// result is completed.
-func (m *Manager) Submit(p plan.Job, onPart func(plan.AttemptID)) *Job {
+// Submit starts a job whose ID is not in use. It gives the job's records to
+// record, which must not block.
+func (m *Manager) Submit(s core.Submitted, record func([]core.Record)) *Job {
+	j := &Job{m, s.Job, record, make(chan core.Ending, 1)}
 	m.mu.Lock()
-	m.lastJob++
-	j := &Job{m, m.lastJob, onPart, make(chan core.Ending, 1)}
-	m.jobs[j.id] = j
-	m.mu.Unlock()
-	m.step(core.Submitted{Job: j.id, Plan: p})
+	defer m.mu.Unlock()
+	if m.closed {
+		j.ending <- core.Ending{Job: j.id, Err: ErrClosed}
+	} else {
+		m.jobs[j.id] = j
+		m.step(s)
+	}
 	return j
 }
 
 // Wait returns the job's ending, once. If ctx ends first, it cancels the job.
 func (j *Job) Wait(ctx context.Context) core.Ending {
-	defer context.AfterFunc(ctx, func() { j.manager.step(core.Cancelled{Job: j.id}) })()
-	return <-j.ending
+	select {
+	case ending := <-j.ending:
+		return ending
+	case <-ctx.Done():
+		j.manager.Step(core.Cancelled{Job: j.id})
+		return <-j.ending
+	}
 }
 
-// Status returns the state of the job, if it is still running.
-func (j *Job) Status() (core.Status, bool) {
-	j.manager.mu.Lock()
-	defer j.manager.mu.Unlock()
-	return j.manager.core.Status(j.id)
+// Progress returns the state of a job, if it is running.
+func (m *Manager) Progress(id plan.JobID) (p api.Progress, running bool) {
+	m.Inspect(func(c *core.Core) { p, running = c.Progress(id) })
+	return p, running
+}
+
+// Inspect lets look read the core.
+func (m *Manager) Inspect(look func(*core.Core)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	look(&m.core)
+}
+
+// Step applies an event.
+func (m *Manager) Step(e core.Event) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.step(e)
 }
 
 func (m *Manager) step(e core.Event) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	if m.closed {
 		return
 	}
 	effects := m.core.Step(time.Now(), e)
 	for _, o := range effects.Orders {
-		// The core notices a lost order, and makes it good.
-		if err := m.conn.Publish(o.Node.Orders(), wire.Marshal(o.Order)); err != nil {
-			m.log.Warn("order not sent", "node", o.Node, "error", err)
-		}
+		m.Send(o.Node, o.Order)
 	}
-	for _, part := range effects.Parts {
-		m.jobs[part.Job].onPart(part)
+	records := map[plan.JobID][]core.Record{}
+	for _, r := range effects.Records {
+		records[r.Attempt.Job] = append(records[r.Attempt.Job], r)
+	}
+	for id, batch := range records {
+		m.jobs[id].record(batch)
 	}
 	for _, ending := range effects.Ended {
 		m.jobs[ending.Job].ending <- ending
@@ -121,32 +158,36 @@ func (m *Manager) step(e core.Event) {
 	m.wake.Reset(time.Until(effects.Wake))
 }
 
+// Send sends an order. The core notices if one of its own is lost, and makes it good.
+func (m *Manager) Send(node peer.ID, o wire.Order) {
+	o.Epoch = m.Epoch
+	if err := m.conn.Publish(wire.Orders.Of(node), wire.Marshal(o)); err != nil {
+		m.Log.Warn("order not sent", "node", node, "error", err)
+	}
+}
+
 func (m *Manager) onUpdate(msg *nats.Msg) {
 	node := wire.Sender(msg.Subject)
 	update, err := wire.Unmarshal[wire.Update](msg.Data)
 	if err != nil {
-		m.log.Warn("update dropped", "node", node, "error", err)
+		m.Log.Warn("update dropped", "node", node, "error", err)
 		return
 	}
 	if r := update.Report; r != nil {
-		m.log.Debug("load", "node", node, "containers", r.Containers, "running", len(r.Running),
+		m.Log.Debug("load", "node", node, "containers", r.Containers, "running", len(r.Running),
 			"free_cores", r.Cores.Free, "free_memory_bytes", r.MemoryBytes.Free)
 	}
 	if r := update.Result; r != nil {
-		m.log.Debug("attempt ended", "node", node, "attempt", r.Attempt, "outcome", r.Outcome, "cause", r.Cause)
+		m.Log.Debug("attempt ended", "node", node, "attempt", r.Attempt, "outcome", r.Outcome, "cause", r.Cause)
 	}
-	m.step(core.Updated{Node: node, Update: update})
+	m.Hear(node, update)
 }
 
-func (m *Manager) onQuery(msg *nats.Msg) {
-	query, err := wire.Unmarshal[wire.OutputsQuery](msg.Data)
-	if err == nil {
-		m.mu.Lock()
-		page := m.core.Outputs(query)
-		m.mu.Unlock()
-		err = msg.Respond(wire.Marshal(page))
-	}
-	if err != nil {
-		m.log.Warn("query not answered", "node", wire.Sender(msg.Subject), "error", err)
+// Hear applies a node's update, if it passes the screen.
+func (m *Manager) Hear(node peer.ID, update wire.Update) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.Screen == nil || m.Screen(node, &update) {
+		m.step(core.Updated{Node: node, Update: update})
 	}
 }

@@ -4,18 +4,22 @@ package nodeagent
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"log/slog"
-	"os"
-	"path/filepath"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/sysproc"
 	"github.com/motley/motley/internal/wire"
+	"github.com/motley/motley/nodeagent/worker"
 	"github.com/motley/motley/sched"
 )
 
@@ -24,11 +28,34 @@ const reportPeriod = 250 * time.Millisecond
 
 // A Config says what an agent is called, offers and may write to.
 type Config struct {
-	Name       wire.NodeID
+	ID         peer.ID
 	Offered    sched.Capacity
 	ScratchDir string // for this agent alone
 	CacheDir   string // for compiled modules; agents may share it
 	Log        *slog.Logger
+
+	// A run on one machine leaves these zero.
+	Priority sysproc.Priority
+	Epoch    int64 // orders from an earlier one are refused
+	Cluster  Cluster
+}
+
+// A Cluster gives an agent what lies on other nodes.
+type Cluster interface {
+	// Fetch copies a stored file that a job reads to w.
+	Fetch(ctx context.Context, job plan.JobID, file layout.FileID, size int64, w io.WriterAt) error
+
+	// Feed returns what a task reads, given the outputs of its sources, until ctx ends.
+	Feed(ctx context.Context, t plan.Task, sources map[plan.StageID][]wire.Output) worker.Feed
+
+	// Store stores a part of a task's result.
+	Store(ctx context.Context, t plan.Task, part io.ReaderAt, size int64) (layout.Content, error)
+
+	// Describe adds the node's storage to a report.
+	Describe(*wire.Report)
+
+	// Revoke voids the tickets of a holder.
+	Revoke(holder string)
 }
 
 // An Agent serves one manager.
@@ -46,19 +73,20 @@ type Agent struct {
 	mu       sync.Mutex // also orders the updates that are sent
 	headroom sched.Headroom
 	running  map[plan.AttemptID]*attempt
+	jobs     map[plan.JobID]*sync.Mutex // that have a folder; each is held while filling that
 }
 
 // Start starts an agent on conn, which it closes in the end.
 func Start(ctx context.Context, conn *nats.Conn, config Config) (*Agent, error) {
-	a := &Agent{config: config, conn: conn, running: map[plan.AttemptID]*attempt{}}
-	a.pool = &pool{scratchDir: config.ScratchDir, maxIdle: int(config.Offered.Cores) + 1}
+	a := &Agent{config: config, conn: conn, running: map[plan.AttemptID]*attempt{}, jobs: jobsIn(config.ScratchDir)}
+	a.pool = &pool{scratchDir: config.ScratchDir, priority: config.Priority, maxIdle: int(config.Offered.Cores) + 1}
 	a.modules = &moduleCache{dir: config.CacheDir, pool: a.pool}
-	a.sources = &sources{conn: conn, node: config.Name}
-	a.probe = &probe{offered: config.Offered, workers: a.pool.usage}
+	a.sources = &sources{conn: conn, node: config.ID}
+	a.probe = &probe{offered: config.Offered, workerMemory: a.pool.memory}
 	ctx, a.stop = context.WithCancel(ctx)
 
 	orders := make(chan *nats.Msg, 4096)
-	_, err := conn.ChanSubscribe(config.Name.Orders(), orders)
+	_, err := conn.ChanSubscribe(wire.Orders.Of(config.ID), orders)
 	if err == nil {
 		err = a.report(ctx)
 	}
@@ -87,11 +115,12 @@ func (a *Agent) serve(ctx context.Context, orders <-chan *nats.Msg) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+			a.pool.trim()
 			err = a.report(ctx)
 		case msg := <-orders:
 			err = a.obey(ctx, msg.Data)
 		}
-		if err != nil && ctx.Err() == nil {
+		if err != nil && ctx.Err() == nil && !a.conn.IsClosed() {
 			a.config.Log.Warn("node agent", "error", err)
 		}
 	}
@@ -107,9 +136,12 @@ func (a *Agent) report(ctx context.Context) error {
 		MemoryBytes: wire.Resource[int64]{Offered: load.Offered.MemoryBytes, Others: load.Others.MemoryBytes, Free: headroom.MemoryBytes},
 		Containers:  headroom.Containers,
 	}
+	if a.config.Cluster != nil {
+		a.config.Cluster.Describe(report)
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.headroom = headroom
+	a.headroom, report.Jobs = headroom, slices.Collect(maps.Keys(a.jobs))
 	for id, running := range a.running {
 		report.Running = append(report.Running, wire.Progress{Attempt: id, Fraction: running.fraction})
 	}
@@ -118,7 +150,7 @@ func (a *Agent) report(ctx context.Context) error {
 
 // send is called with a.mu held.
 func (a *Agent) send(u wire.Update) error {
-	return a.conn.Publish(a.config.Name.Updates(), wire.Marshal(u))
+	return a.conn.Publish(wire.Updates.Of(a.config.ID), wire.Marshal(u))
 }
 
 func (a *Agent) obey(ctx context.Context, message []byte) error {
@@ -126,26 +158,18 @@ func (a *Agent) obey(ctx context.Context, message []byte) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("read an order: %w", err)
+	case order.Epoch < a.config.Epoch:
+		return fmt.Errorf("refused an order from the past epoch %d", order.Epoch)
 	case order.Start != nil:
 		return a.admit(ctx, *order.Start)
 	case order.Kill != nil:
 		a.kill(*order.Kill)
 	case order.Release != nil:
-		a.tasks.Go(func() { a.release(*order.Release) })
-	default:
-		return errors.New("unknown order")
+		a.release(*order.Release)
+	case a.config.Cluster != nil:
+		for _, holder := range order.Revoked {
+			a.config.Cluster.Revoke(holder)
+		}
 	}
 	return nil
-}
-
-func (a *Agent) jobDir(job plan.JobID) string {
-	return filepath.Join(a.config.ScratchDir, fmt.Sprintf("job-%d", job))
-}
-
-func (a *Agent) release(job plan.JobID) {
-	a.sources.forget(job)
-	// A killed attempt may still add a file, which then goes with the scratch folder.
-	if err := os.RemoveAll(a.jobDir(job)); err != nil {
-		a.config.Log.Debug("job's files not removed", "job", job, "error", err)
-	}
 }

@@ -24,13 +24,13 @@ func TestAnAgentReportsItsRoomAndKeepsWithinIt(t *testing.T) {
 	defer bus.Shutdown()
 	manager := must(nats.Connect("", nats.InProcessServer(bus)))
 	defer manager.Close()
-	updates := must(manager.SubscribeSync(wire.AnyNode.Updates()))
+	updates := must(manager.SubscribeSync(wire.Updates.OfAll()))
 	must(0, manager.Flush())
 	next := func() wire.Update {
 		return must(wire.Unmarshal[wire.Update](must(updates.NextMsgWithContext(t.Context())).Data))
 	}
 
-	config := Config{Name: "n", Offered: must(Detect(t.Context())), ScratchDir: t.TempDir(), Log: slog.New(slog.DiscardHandler)}
+	config := Config{ID: "n", Offered: must(Detect(t.Context())), ScratchDir: t.TempDir(), Log: slog.New(slog.DiscardHandler)}
 	defer must(Start(t.Context(), must(nats.Connect("", nats.InProcessServer(bus))), config)).Close()
 	for range 2 {
 		r := next().Report
@@ -39,7 +39,7 @@ func TestAnAgentReportsItsRoomAndKeepsWithinIt(t *testing.T) {
 		}
 	}
 
-	must(0, manager.Publish(config.Name.Orders(), wire.Marshal(wire.Order{Start: &wire.Assignment{MemoryBytes: config.Offered.MemoryBytes}})))
+	must(0, manager.Publish(wire.Orders.Of(config.ID), wire.Marshal(wire.Order{Start: &wire.Assignment{MemoryBytes: config.Offered.MemoryBytes}})))
 	update := next()
 	for update.Result == nil {
 		update = next()

@@ -2,8 +2,10 @@ package nodeagent
 
 import (
 	"context"
-	"os"
+	"errors"
+	"sync"
 
+	"github.com/motley/motley/dfs"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/nodeagent/worker"
@@ -37,9 +39,10 @@ func (a *Agent) admit(ctx context.Context, as wire.Assignment) error {
 	ctx, cancel := context.WithCancel(ctx)
 	started := &attempt{memoryBytes: as.MemoryBytes, cancel: cancel}
 	a.running[id] = started
+	filling := a.keep(id.Job)
 	a.tasks.Go(func() {
 		defer cancel()
-		result := a.run(ctx, as, func(fraction float64) {
+		result := a.run(ctx, as, filling, func(fraction float64) {
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			started.fraction = fraction
@@ -54,7 +57,8 @@ func (a *Agent) finish(result wire.Result) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	delete(a.running, result.Attempt)
-	if err := a.send(wire.Update{Result: &result}); err != nil {
+	a.keep(result.Attempt.Job) // if the job was released meanwhile, it will be again
+	if err := a.send(wire.Update{Result: &result}); err != nil && !a.conn.IsClosed() {
 		a.config.Log.Warn("result not sent", "attempt", result.Attempt, "error", err)
 	}
 }
@@ -68,27 +72,41 @@ func (a *Agent) kill(id plan.AttemptID) {
 	}
 }
 
-func (a *Agent) run(ctx context.Context, as wire.Assignment, progress func(float64)) wire.Result {
-	req := worker.Request{Task: as.Task, ScratchDir: a.jobDir(as.Task.Attempt.Job), CacheDir: a.config.CacheDir}
-	if err := os.MkdirAll(req.ScratchDir, 0o700); err != nil {
-		return failed(err)
-	}
-	var err error
-	if req.Sources, err = a.sources.get(ctx, as.Sources); err != nil {
+func (a *Agent) run(ctx context.Context, as wire.Assignment, filling *sync.Mutex, progress func(float64)) wire.Result {
+	req := worker.Request{Task: as.Task, ScratchDir: JobDir(a.config.ScratchDir, as.Task.Attempt.Job), CacheDir: a.config.CacheDir}
+	outputs, err := a.sources.get(ctx, as.Sources)
+	if err != nil {
 		return wire.Result{Outcome: wire.Declined, Cause: err.Error()}
 	}
-	for _, m := range as.Task.Settings.Modules {
-		if err := a.modules.prepare(ctx, m); err != nil {
-			return failed(err)
+	req.Sources = a.sources.forWorker(outputs)
+	if err := a.prepare(ctx, &req, filling); err != nil {
+		return failed(err)
+	}
+	if a.config.Cluster == nil {
+		return a.work(ctx, as, req, nil, progress)
+	}
+	req.Task.Work.OutputDir = req.ScratchDir
+	feed := a.config.Cluster.Feed(ctx, as.Task, outputs)
+	result := a.work(ctx, as, req, feed, progress)
+	feed.Close()
+	if result.Outcome == wire.Succeeded && as.Task.Work.MakesPart() {
+		// The write has already waited for nodes, so a second try would be no use.
+		if result.Content, err = a.storePart(ctx, req, result.Task.Stats.OutputBytes); err != nil {
+			result.Outcome, result.Cause = wire.Failed, err.Error()
+			result.NodeFault = !errors.Is(err, dfs.ErrTooFewNodes)
 		}
 	}
-	w, err := a.pool.take(as.Task.Settings.Modules)
+	return result
+}
+
+func (a *Agent) work(ctx context.Context, as wire.Assignment, req worker.Request, feed worker.Feed, progress func(float64)) wire.Result {
+	settings := as.Task.Settings
+	w, err := a.pool.take(settings.Owner, settings.Modules)
 	if err != nil {
 		return failed(err)
 	}
 	defer a.pool.put(w)
-	limits := worker.Limits{Timeout: as.Task.Settings.Timeout, MemoryBytes: as.MemoryBytes + workerSlack}
-	result := w.Do(ctx, req, limits, progress)
+	result := w.Do(ctx, req, feed, worker.Limits{Timeout: settings.Timeout, MemoryBytes: as.MemoryBytes + workerSlack}, progress)
 	if result.BadCache != "" {
 		a.modules.discard(result.BadCache)
 		result.Outcome = wire.Lost
@@ -97,5 +115,9 @@ func (a *Agent) run(ctx context.Context, as wire.Assignment, progress func(float
 }
 
 func failed(err error) wire.Result {
-	return wire.Result{Outcome: wire.Failed, Cause: err.Error()}
+	if _, ok := errors.AsType[fetchError](err); ok {
+		return wire.Result{Outcome: wire.Lost, Cause: err.Error()}
+	}
+	_, badModule := errors.AsType[moduleError](err)
+	return wire.Result{Outcome: wire.Failed, Cause: err.Error(), NodeFault: !badModule}
 }

@@ -1,6 +1,7 @@
 package nodeagent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,33 +28,28 @@ type moduleCache struct {
 	dir  string
 	pool *pool
 
-	mu    sync.Mutex      // held while compiling, which uses every core
-	ready map[string]bool // by digest
+	mu sync.Mutex // held while compiling, which uses every core
 }
 
-// prepare makes sure that workers will find m compiled.
-func (c *moduleCache) prepare(ctx context.Context, m plan.Module) error {
+// A moduleError is a fault that no other node would be without.
+type moduleError struct{ error }
+
+// prepare makes sure that workers will find m compiled. If it is not yet, fetch
+// must return the path of its file.
+func (c *moduleCache) prepare(ctx context.Context, m plan.Module, fetch func() (string, error)) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.ready[m.Digest] {
-		return nil
-	}
 	dir := worker.ModuleCacheDir(c.dir, m.Digest)
 	if wasm.Compiled(dir) {
 		_ = os.Chtimes(dir, time.Time{}, time.Now()) // only to keep it from being trimmed
-	} else if err := c.compile(ctx, m); err != nil {
-		return err
+		return nil
 	}
-	if c.ready == nil {
-		c.ready = map[string]bool{}
-	}
-	c.ready[m.Digest] = true
-	return nil
+	return c.compile(ctx, m, fetch)
 }
 
-func (c *moduleCache) compile(ctx context.Context, m plan.Module) error {
-	if err := ctx.Err(); err != nil {
-		return err
+func (c *moduleCache) compile(ctx context.Context, m plan.Module, fetch func() (string, error)) (err error) {
+	if m.Path, err = fetch(); err != nil || ctx.Err() != nil {
+		return cmp.Or(err, ctx.Err())
 	}
 	scratch.Trim(c.dir, keptModules)
 	w, err := c.pool.start()
@@ -61,15 +57,15 @@ func (c *moduleCache) compile(ctx context.Context, m plan.Module) error {
 		return err
 	}
 	defer c.pool.stop(w)
-	switch result := w.Do(ctx, worker.Request{Compile: &m, CacheDir: c.dir}, compileLimits, func(float64) {}); result.Outcome {
-	case wire.Succeeded:
+	result := w.Do(ctx, worker.Request{Compile: &m, CacheDir: c.dir}, nil, compileLimits, func(float64) {})
+	switch {
+	case result.Outcome == wire.Succeeded:
 		return nil
-	case wire.Failed:
-		c.remove(m.Digest)
-		return errors.New(result.Cause)
-	default:
+	case result.NodeFault || result.Outcome != wire.Failed:
 		return fmt.Errorf("compile %s: %s", m.Name, result.Cause)
 	}
+	c.remove(m.Digest)
+	return moduleError{errors.New(result.Cause)}
 }
 
 // discard drops damaged code, so that the next attempt compiles it again.
@@ -80,6 +76,5 @@ func (c *moduleCache) discard(digest string) {
 }
 
 func (c *moduleCache) remove(digest string) {
-	delete(c.ready, digest)
 	_ = os.RemoveAll(worker.ModuleCacheDir(c.dir, digest)) // if it stays, the next load says why
 }

@@ -6,14 +6,16 @@ import (
 	"time"
 
 	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/sysproc"
 	"github.com/motley/motley/nodeagent/worker"
 )
 
-// A pool keeps workers for further tasks of the same modules, which spares them
-// loading the code and touching their buffers again.
+// A pool keeps workers for further tasks of the same owner and modules, which
+// spares them loading the code and touching their buffers again.
 type pool struct {
 	scratchDir string
 	maxIdle    int
+	priority   sysproc.Priority
 
 	mu   sync.Mutex
 	all  []*pooled
@@ -22,34 +24,36 @@ type pool struct {
 
 type pooled struct {
 	*worker.Process
-	modules []plan.Module
+	owner    string
+	modules  []plan.Module
+	lastUsed time.Time
 }
 
 // take returns a worker that has run no modules but these.
-func (p *pool) take(modules []plan.Module) (*pooled, error) {
+func (p *pool) take(owner string, modules []plan.Module) (*pooled, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if i := slices.IndexFunc(p.idle, func(w *pooled) bool { return slices.Equal(w.modules, modules) }); i >= 0 {
+	if i := slices.IndexFunc(p.idle, func(w *pooled) bool { return w.owner == owner && slices.Equal(w.modules, modules) }); i >= 0 {
 		w := p.idle[i]
 		p.idle = slices.Delete(p.idle, i, i+1)
 		return w, nil
 	}
-	return p.startLocked(modules)
+	return p.startLocked(owner, modules)
 }
 
 // start returns a new worker, which the caller must stop.
 func (p *pool) start() (*pooled, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.startLocked(nil)
+	return p.startLocked("", nil)
 }
 
-func (p *pool) startLocked(modules []plan.Module) (*pooled, error) {
-	process, err := worker.Start(p.scratchDir)
+func (p *pool) startLocked(owner string, modules []plan.Module) (*pooled, error) {
+	process, err := worker.Start(p.scratchDir, p.priority)
 	if err != nil {
 		return nil, err
 	}
-	w := &pooled{process, modules}
+	w := &pooled{Process: process, owner: owner, modules: modules}
 	p.all = append(p.all, w)
 	return w, nil
 }
@@ -61,14 +65,22 @@ func (p *pool) put(w *pooled) {
 		return
 	}
 	p.mu.Lock()
-	p.idle = append(p.idle, w)
-	var oldest *pooled
-	if len(p.idle) > p.maxIdle {
-		oldest, p.idle = p.idle[0], p.idle[1:]
+	w.lastUsed, p.idle = time.Now(), append(p.idle, w)
+	p.mu.Unlock()
+	p.trim()
+}
+
+// trim stops the idle workers that are too many, or have been idle too long.
+func (p *pool) trim() {
+	const maxIdleTime = 30 * time.Second
+	p.mu.Lock()
+	var surplus []*pooled
+	for len(p.idle) > p.maxIdle || len(p.idle) > 0 && time.Since(p.idle[0].lastUsed) > maxIdleTime {
+		surplus, p.idle = append(surplus, p.idle[0]), p.idle[1:]
 	}
 	p.mu.Unlock()
-	if oldest != nil {
-		p.stop(oldest)
+	for _, w := range surplus {
+		p.stop(w)
 	}
 }
 
@@ -88,14 +100,14 @@ func (p *pool) close() {
 	stopping.Wait()
 }
 
-// usage totals the CPU time and memory of the live workers.
-func (p *pool) usage() (cpu time.Duration, memoryBytes int64) {
+// memory totals that of the live workers.
+func (p *pool) memory() (total int64) {
 	p.mu.Lock()
 	workers := slices.Clone(p.all)
 	p.mu.Unlock()
 	for _, w := range workers {
-		c, m := w.Usage()
-		cpu, memoryBytes = cpu+c, memoryBytes+m
+		_, bytes := w.Usage()
+		total += bytes
 	}
-	return cpu, memoryBytes
+	return total
 }

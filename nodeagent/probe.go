@@ -11,9 +11,7 @@ import (
 	"github.com/shirou/gopsutil/v3/load"
 	"github.com/shirou/gopsutil/v3/mem"
 	"github.com/shirou/gopsutil/v3/process"
-	"golang.org/x/sys/unix"
 
-	"github.com/motley/motley/nodeagent/worker"
 	"github.com/motley/motley/sched"
 )
 
@@ -29,11 +27,12 @@ func Detect(ctx context.Context) (sched.Capacity, error) {
 
 // A probe measures what programs other than Motley use of the machine.
 type probe struct {
-	offered sched.Capacity
-	workers func() (cpu time.Duration, memoryBytes int64)
+	offered      sched.Capacity
+	workerMemory func() int64
 
-	gauge sched.Gauge
-	last  cpuSample
+	gauge  sched.Gauge
+	family family
+	last   cpuSample
 }
 
 // A cpuSample holds running totals, of which only differences mean anything.
@@ -47,8 +46,11 @@ func (p *probe) measure(ctx context.Context) (sched.Load, sched.Headroom, error)
 	if err != nil {
 		return sched.Load{}, sched.Headroom{}, err
 	}
-	ownCPU, ownMemory := p.ownUsage()
-	cores, otherCores, err := p.measureCPU(ctx, ownCPU)
+	ownMemory := p.workerMemory()
+	if self, err := (&process.Process{Pid: int32(os.Getpid())}).MemoryInfoWithContext(ctx); err == nil {
+		ownMemory += int64(self.RSS)
+	}
+	cores, otherCores, err := p.measureCPU(ctx, p.family.cpuTime(ctx))
 	if err != nil {
 		return sched.Load{}, sched.Headroom{}, err
 	}
@@ -86,13 +88,42 @@ func (p *probe) measureCPU(ctx context.Context, own time.Duration) (cores, other
 	return cores, max(busy-(now.own-last.own).Seconds()/elapsed, 0), nil
 }
 
-// ownUsage covers this process, its workers and the CPU time of its dead children.
-func (p *probe) ownUsage() (cpuTime time.Duration, memoryBytes int64) {
-	cpuTime, memoryBytes = worker.Usage(&process.Process{Pid: int32(os.Getpid())})
-	var dead unix.Rusage
-	if unix.Getrusage(unix.RUSAGE_CHILDREN, &dead) == nil {
-		cpuTime += time.Duration(dead.Utime.Nano() + dead.Stime.Nano())
+// A family is the processes that run this same program: this agent, its workers,
+// and any other agents and theirs. If they counted as other programs, agents on
+// one machine would keep yielding to each other.
+type family struct {
+	program string
+	seen    map[int32]*relative // nil for any other process
+	total   time.Duration
+}
+
+type relative struct {
+	process.Process
+	cpu time.Duration
+}
+
+// cpuTime returns a running total, which misses the last moments of each process.
+func (f *family) cpuTime(ctx context.Context) time.Duration {
+	if f.program == "" {
+		f.program, _ = (&process.Process{Pid: int32(os.Getpid())}).NameWithContext(ctx)
 	}
-	workerCPU, workerMemory := p.workers()
-	return cpuTime + workerCPU, memoryBytes + workerMemory
+	pids, _ := process.PidsWithContext(ctx) // without them, Motley's own load counts as others'
+	seen := make(map[int32]*relative, len(pids))
+	for _, pid := range pids {
+		r, known := f.seen[pid]
+		if !known {
+			if name, _ := (&process.Process{Pid: pid}).NameWithContext(ctx); name == f.program {
+				r = &relative{Process: process.Process{Pid: pid}}
+			}
+		}
+		if seen[pid] = r; r == nil {
+			continue
+		}
+		if times, err := r.TimesWithContext(ctx); err == nil {
+			now := time.Duration((times.User + times.System) * float64(time.Second))
+			f.total, r.cpu = f.total+now-r.cpu, now
+		}
+	}
+	f.seen = seen
+	return f.total
 }

@@ -23,11 +23,15 @@ type Load struct {
 // and report plenty again.
 type Headroom struct {
 	Capacity
-	Containers int // by CPU alone
+	Containers int  // by CPU alone
+	Closed     bool // to new tasks
 }
 
 // EAC returns the elastic available containers for tasks of taskMemory bytes.
 func (h Headroom) EAC(taskMemory int64) int {
+	if h.Closed {
+		return 0
+	}
 	return int(min(int64(h.Containers), h.MemoryBytes/taskMemory))
 }
 
@@ -58,7 +62,8 @@ func (g *Gauge) Observe(l Load) Headroom {
 	}
 	g.started = true
 	h.Cores, h.MemoryBytes = cores, int64(memory)
-	atLeast, atMost := int(math.Ceil(cores-riseMargin)), int(math.Ceil(cores-fallMargin))
+	container := min(l.Offered.Cores, 1)
+	atLeast, atMost := int(math.Ceil(cores-riseMargin*container)), int(math.Ceil(cores-fallMargin*container))
 	h.Containers = min(max(h.Containers, atLeast), atMost)
 	return *h
 }

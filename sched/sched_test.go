@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 )
 
 const gib = 1 << 30
@@ -53,18 +54,40 @@ func TestEACIsSteadyUnderNoise(t *testing.T) {
 	}
 }
 
-func grants(s *Scheduler[string, string]) string {
+func grants(s *Scheduler[string, string], now time.Time) string {
 	var all []string
-	for g, ok := s.Next(); ok; g, ok = s.Next() {
+	for g, ok := s.Next(now); ok; g, ok = s.Next(now) {
 		all = append(all, g.Job()+"@"+g.Node())
 	}
 	return strings.Join(all, " ")
 }
 
-func TestPlacement(t *testing.T) {
-	room := func(containers int, gibs int64) Headroom {
-		return Headroom{Capacity{float64(containers), gibs * gib}, containers}
+func room(containers int, gibs int64) Headroom {
+	return Headroom{Capacity: Capacity{float64(containers), gibs * gib}, Containers: containers}
+}
+
+func fullQueue(tasks int, homes [][]string) *Queue[string] {
+	q := NewQueue(tasks, homes)
+	for task := range tasks {
+		q.Push(task)
 	}
+	return q
+}
+
+func TestAJobWaitsAWhileForItsInputsNode(t *testing.T) {
+	var s Scheduler[string, string]
+	s.SetNode("0", room(1, 9))
+	s.SetNode("1", room(1, 9))
+	s.SetNode("2", room(1, 9))
+	s.AddJob("a", gib)
+	s.SetQueue("a", fullQueue(3, [][]string{{"gone"}, {"1"}, {"1"}}))
+	start := time.Unix(1, 0)
+	if got := grants(&s, start) + "|" + grants(&s, start.Add(time.Second)) + "|" + grants(&s, start.Add(localityDelay)); got != "a@1 a@0||a@2" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestPlacement(t *testing.T) {
 	for name, c := range map[string]struct {
 		nodes   []Headroom
 		waiting []int
@@ -83,9 +106,9 @@ func TestPlacement(t *testing.T) {
 		}
 		for i, n := range c.waiting {
 			s.AddJob("ab"[i:i+1], gib)
-			s.SetWaiting("ab"[i:i+1], n)
+			s.SetQueue("ab"[i:i+1], fullQueue(n, nil))
 		}
-		if got := grants(&s); got != c.want || s.Why("a") != c.why {
+		if got := grants(&s, time.Time{}); got != c.want || s.Why("a") != c.why {
 			t.Errorf("%s: granted %q, then %q; want %q, then %q", name, got, s.Why("a"), c.want, c.why)
 		}
 	}

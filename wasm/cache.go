@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
+	"github.com/motley/motley/internal/durable"
 )
 
 // binaryName is the file that holds an optimized module and then its checksum.
@@ -25,7 +25,7 @@ func Compiled(dir string) bool {
 
 func storeBinary(dir string, module []byte) error {
 	sealed := binary.LittleEndian.AppendUint32(slices.Clip(module), crc32.ChecksumIEEE(module))
-	return renameio.WriteFile(filepath.Join(dir, binaryName), sealed, 0o600, renameio.WithTempDir(dir))
+	return durable.WriteFile(filepath.Join(dir, binaryName), sealed, 0o600)
 }
 
 func loadBinary(dir string) ([]byte, error) {

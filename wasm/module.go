@@ -21,14 +21,9 @@ import (
 	"github.com/motley/motley/wasm/optimize"
 )
 
-const (
-	// MaxModuleBytes is the size of the largest module.
-	MaxModuleBytes = 256 << 20
-
-	// MaxMemoryBytes is the most memory that a guest may be given. Beyond it,
-	// wazero's amd64 compiler is not known to get addresses right.
-	MaxMemoryBytes = 2 << 30
-)
+// MaxMemoryBytes is the most memory that a guest may be given. Beyond it,
+// wazero's amd64 compiler is not known to get addresses right.
+const MaxMemoryBytes = 2 << 30
 
 // A Module is a compiled program, from which any number of guests can be run.
 type Module struct {

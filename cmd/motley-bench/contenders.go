@@ -43,7 +43,7 @@ func (b *bench) motley(ctx context.Context, w workload) (contender, error) {
 		return contender{}, err
 	}
 	return contender{"Motley", func(ctx context.Context, input, output string) error {
-		args := []string{"run", module, "-i", input, "-o", output, "--cpus", strconv.Itoa(b.cpus), "--scratch", b.dir}
+		args := []string{"run", "--local", module, "-i", input, "-o", output, "--cpus", strconv.Itoa(b.cpus), "--scratch", b.dir}
 		return runQuietly(exec.CommandContext(ctx, binary, append(args, w.flags...)...))
 	}}, os.WriteFile(module, code, 0o600)
 }

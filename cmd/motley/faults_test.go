@@ -18,6 +18,7 @@ import (
 	"github.com/shirou/gopsutil/v3/net"
 	"github.com/shirou/gopsutil/v3/process"
 
+	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/output"
 	"github.com/motley/motley/internal/plan"
@@ -128,21 +129,20 @@ func TestALostMapOutputWithChangingKeys(t *testing.T) {
 	w := newWorkspace(t)
 	writeGuests(w.dir, "filter", "clock-key")
 	w.write("in", numbers(300))
-	o := runOptions{
-		mapper: w.path("clock-key.wasm"), inputs: []string{w.path("in")}, scratch: w.path("scratch"), cpus: 1, quiet: true,
-		request: plan.Request{Reducers: 3, SplitSize: 600, Settings: plan.Settings{MemoryBytes: 64 << 20, BufferBytes: 1 << 20, Timeout: time.Hour}},
-	}
-	cluster := must(startLocal(t.Context(), o))
+	o := runOptions{mapper: w.path("clock-key.wasm"), inputs: []string{w.path("in")}, cpus: 1, quiet: true, JobOptions: api.JobOptions{Reducers: 3, SplitSize: 600}}
+	home := must(openHome(w.path("scratch")))
+	defer home.close()
+	cluster := must(startLocal(t.Context(), o, home))
 	defer cluster.close()
-	request := must(o.resolve(t.Context(), cluster))
+	request := must(o.resolve(t.Context(), cluster, home))
 	request.OutputDir = w.dir
 	var once sync.Once
-	ending := must(cluster.run(t.Context(), must(plan.Build(request, input.OpenLocal)), func(plan.AttemptID) {
+	ending := must(cluster.run(t.Context(), must(plan.Build(request, input.Local{})), func(plan.AttemptID) {
 		once.Do(func() { must(0, os.Truncate(w.glob("scratch/*/job-1/1.0.1.1")[0], 0)) })
 	}))
 
 	var result strings.Builder
-	must(0, output.Stream{Staging: w.dir, W: &result}.Commit(ending.Parts))
+	must(0, output.Stream{Staging: w.dir, W: &result}.Commit(ending.Parts()))
 	var values []string
 	for line := range strings.Lines(result.String()) {
 		values = append(values, line[len(keyOf(line))+1:])

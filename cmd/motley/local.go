@@ -7,109 +7,96 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/dustin/go-humanize"
+	"github.com/nats-io/nats.go"
 
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/input"
+	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
-	"github.com/motley/motley/internal/scratch"
+	"github.com/motley/motley/internal/service"
+	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/manager"
+	"github.com/motley/motley/manager/bus"
 	"github.com/motley/motley/manager/core"
 	"github.com/motley/motley/nodeagent"
 	"github.com/motley/motley/sched"
 )
 
-// diskTempDir is for temporary files that must not be held in memory, as those
-// in /tmp often are.
-const diskTempDir = "/var/tmp"
-
-// cacheVariable names the environment variable that moves the cache.
-const cacheVariable = "MOTLEY_CACHE"
+const localNode peer.ID = "local"
 
 // A localCluster is one manager and one agent inside this process.
 type localCluster struct {
-	scratch  *scratch.Dir
-	cacheDir string
-	offered  sched.Capacity
-	manager  *manager.Manager
-	agent    *nodeagent.Agent
-	log      *slog.Logger
-	showBar  bool
+	offered sched.Capacity
+	bus     *bus.Bus
+	manager *manager.Manager
+	agent   *nodeagent.Agent
+	lastJob plan.JobID
+	meter   *meter
 }
 
-func startLocal(ctx context.Context, o runOptions) (*localCluster, error) {
-	level := slog.LevelWarn
-	if o.verbose {
-		level = slog.LevelDebug
-	}
-	c := &localCluster{
-		log:     slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})),
-		showBar: !o.quiet && !o.verbose && isTerminal(os.Stderr),
-	}
-	if err := c.start(ctx, o); err != nil {
+func startLocal(ctx context.Context, o runOptions, home *home) (*localCluster, error) {
+	c := &localCluster{meter: newMeter(o.quiet || o.verbose)}
+	if err := c.start(ctx, o, home); err != nil {
 		c.close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *localCluster) start(ctx context.Context, o runOptions) (err error) {
-	scratchRoot := diskTempDir
-	if c.cacheDir = userCacheDir(); c.cacheDir != "" {
-		scratchRoot = filepath.Join(c.cacheDir, "scratch")
-	}
-	if c.scratch, err = scratch.New(cmp.Or(o.scratch, scratchRoot)); err != nil {
-		return err
-	}
-	c.cacheDir = cmp.Or(c.cacheDir, c.scratch.Path)
-
+func (c *localCluster) start(ctx context.Context, o runOptions, home *home) (err error) {
+	log := newLog(slog.LevelWarn, o.verbose)
 	if c.offered, err = nodeagent.Detect(ctx); err != nil {
 		return fmt.Errorf("measure this machine: %w", err)
 	}
 	c.offered.Cores = cmp.Or(float64(o.cpus), c.offered.Cores)
-	if c.manager, err = manager.Start(c.log); err != nil {
+	if c.bus, err = bus.Start(log, ""); err != nil {
 		return err
 	}
-	conn, err := c.manager.Connect()
+	if c.manager, err = manager.Start(c.bus, manager.Config{Log: log}); err != nil {
+		return err
+	}
+	conn, err := c.bus.Connect(nats.CustomInboxPrefix(wire.Inbox.Of(localNode)))
 	if err != nil {
 		return err
 	}
 	c.agent, err = nodeagent.Start(ctx, conn, nodeagent.Config{
-		Name:       "local",
-		Offered:    c.offered,
-		ScratchDir: c.scratch.Path,
-		CacheDir:   filepath.Join(c.cacheDir, "compiled"),
-		Log:        c.log,
+		ID: localNode, Offered: c.offered, ScratchDir: home.scratch.Path, CacheDir: filepath.Join(home.cacheDir, "compiled"), Log: log,
 	})
 	return err
 }
 
-// userCacheDir returns Motley's folder in the user's cache, or "" if the user
-// has none to write to.
-func userCacheDir() string {
-	dir, err := os.UserCacheDir()
-	dir = filepath.Join(dir, "motley")
-	if chosen := os.Getenv(cacheVariable); chosen != "" {
-		dir, err = filepath.Abs(chosen)
-	}
-	if err != nil || os.MkdirAll(dir, 0o700) != nil {
-		return ""
-	}
-	return dir
-}
-
-func (c *localCluster) dirs() moduleDirs {
-	return moduleDirs{copies: c.scratch.Path, builds: filepath.Join(c.cacheDir, "builds")}
-}
-
-// run runs a job to its end.
+// run runs a job to its end. It tells onPart of each part as it is completed.
 func (c *localCluster) run(ctx context.Context, p plan.Job, onPart func(plan.AttemptID)) (core.Ending, error) {
 	if need := p.TaskMemory(); need > c.offered.MemoryBytes {
 		return core.Ending{}, fmt.Errorf("a task needs %s of memory and this machine has %s; lower --memory or --buffer",
 			humanize.IBytes(uint64(need)), humanize.IBytes(uint64(c.offered.MemoryBytes)))
 	}
-	job := c.manager.Submit(p, onPart)
-	defer showProgress(os.Stderr, job, c.showBar)()
+	c.lastJob++
+	var logs taskLogs
+	job := c.manager.Submit(core.Submitted{Job: c.lastJob, Plan: p}, func(records []core.Record) {
+		for _, r := range records {
+			if logs.add(api.Attempt{Task: r.TaskName, Outcome: string(r.Outcome), Stderr: r.Log}); r.Part {
+				onPart(r.Attempt)
+			}
+		}
+	})
+	watching, stop := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		service.Every(watching, progressPeriod, func() {
+			if progress, running := c.manager.Progress(c.lastJob); running {
+				c.meter.showJob(progress)
+			}
+		})
+	})
 	ending := job.Wait(ctx)
+	stop()
+	watcher.Wait()
+	c.meter.remove()
+	logs.print(os.Stderr)
 	return ending, ending.Err
 }
 
@@ -120,9 +107,69 @@ func (c *localCluster) close() {
 	if c.manager != nil {
 		c.manager.Close()
 	}
-	if c.scratch != nil {
-		if err := c.scratch.Close(); err != nil {
-			c.log.Warn("scratch folder not removed; a later run will try again", "error", err)
+	if c.bus != nil {
+		c.bus.Close()
+	}
+}
+
+// runLocally runs a job on this machine.
+func runLocally(ctx context.Context, o runOptions, home *home) (api.Progress, error) {
+	cluster, err := startLocal(ctx, o, home)
+	if err != nil {
+		return api.Progress{}, err
+	}
+	defer cluster.close()
+	dest, err := o.destination(home)
+	if err != nil {
+		return api.Progress{}, err
+	}
+	request, err := o.resolve(ctx, cluster, home)
+	if err != nil {
+		return api.Progress{}, err
+	}
+	request.OutputDir = dest.StagingDir()
+	job, err := plan.Build(request, input.Local{})
+	if err != nil {
+		return api.Progress{}, err
+	}
+	ending, err := cluster.run(ctx, job, dest.Expect)
+	if err != nil {
+		return ending.Progress, err
+	}
+	commit := func() error { return dest.Commit(ending.Parts()) }
+	if o.output == "" {
+		return ending.Progress, await(ctx, commit)
+	}
+	return ending.Progress, commit()
+}
+
+// resolve turns the names on the command line into files and programs.
+func (o runOptions) resolve(ctx context.Context, cluster *localCluster, home *home) (r plan.Request, err error) {
+	r = o.Request()
+	if r.Files, err = home.listInputs(ctx, o.inputs...); err != nil {
+		return r, err
+	}
+	if r.Settings.FilesDir, err = copySideFiles(o.sideFiles, home.scratch.Path); err != nil {
+		return r, err
+	}
+	for i, program := range []*plan.Program{&r.Map, &r.Combine, &r.Reduce} {
+		if *program, err = home.loadProgram(ctx, o.programs()[i]); err != nil {
+			return r, err
 		}
 	}
+	if o.job == "" {
+		return r, nil
+	}
+	module, err := home.loadModule(ctx, o.job)
+	if err != nil {
+		return r, err
+	}
+	described, err := cluster.run(ctx, plan.DescribeJob(r.Settings, module), nil)
+	if err != nil {
+		return r, err
+	}
+	if err := r.UseSDKJob(module, described.Results[0].Task.Description); err != nil {
+		return r, fmt.Errorf("%s: %w", module.Name, err)
+	}
+	return r, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"syscall"
@@ -34,24 +35,36 @@ func main() {
 func execute(ctx context.Context, args []string, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "motley",
-		Short:         "Motley runs WebAssembly map/reduce jobs",
+		Short:         "Motley runs WebAssembly map/reduce jobs, on one machine or a cluster",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(runCommand(), &cobra.Command{
+	root.AddCommand(runCommand(), fsCommand(), jobCommand(), nodeCommand(), tokenCommand(),
+		loginCommand(), logoutCommand(), managerCommand(), agentCommand(), devCommand())
+	root.AddCommand(&cobra.Command{
 		Use:    worker.Command,
 		Hidden: true,
 		RunE:   func(cmd *cobra.Command, _ []string) error { return worker.Serve(cmd.Context()) },
 	})
 	// Whatever cobra refuses, it refuses before this hook.
 	accepted := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { accepted = true }
+	stop := func() {}
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		if accepted = true; cmd.Name() != worker.Command {
+			ctx, stop = interruptible(ctx)
+			cmd.SetContext(ctx)
+		}
+	}
 	root.SetArgs(args)
 
 	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil {
+	defer stop()
+	switch {
+	case err == nil, stdoutClosed(err): // the reader, such as head, has all that it wants
 		return exitDone
+	case ctx.Err() != nil:
+		err = errors.New("interrupted")
 	}
 	printError(stderr, err)
 	if _, wrong := errors.AsType[usageError](err); wrong || !accepted {
@@ -59,6 +72,18 @@ func execute(ctx context.Context, args []string, stderr io.Writer) int {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+func stdoutClosed(err error) bool {
+	pathErr, ok := errors.AsType[*fs.PathError](err)
+	return ok && pathErr.Path == os.Stdout.Name() && errors.Is(pathErr, syscall.EPIPE)
+}
+
+// group returns a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
 }
 
 // interruptible returns a context that ends at the first signal to stop. A
@@ -86,4 +111,16 @@ func await(ctx context.Context, f func() error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// readUntil returns what r holds, but does not block once ctx has ended.
+func readUntil(ctx context.Context, r io.Reader) io.Reader {
+	out, in := io.Pipe()
+	go func() {
+		in.CloseWithError(await(ctx, func() error {
+			_, err := io.Copy(in, r)
+			return err
+		}))
+	}()
+	return out
 }

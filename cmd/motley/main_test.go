@@ -32,7 +32,8 @@ type withCache struct{ *testing.M }
 func (m withCache) Run() int {
 	dir := must(os.MkdirTemp("", "motley-test"))
 	defer os.RemoveAll(dir)
-	must(0, os.Setenv(cacheVariable, dir))
+	// The user's own login must not send these jobs to a cluster.
+	must(0, errors.Join(os.Setenv(cacheVariable, dir), os.Setenv(configVariable, dir), os.Unsetenv(tokenVariable)))
 	return m.M.Run()
 }
 

@@ -22,23 +22,28 @@ import (
 // A job runs on copies of its modules and side files, so that editing the
 // originals cannot change it halfway.
 
-type moduleDirs struct{ copies, builds string }
-
 // loadProgram resolves the value of --map, --combine or --reduce.
-func loadProgram(ctx context.Context, name string, dirs moduleDirs) (plan.Program, error) {
-	if b := builtin.Reducer(name); name == "" || b.Known() {
-		return plan.Program{Builtin: b}, nil
+func (h *home) loadProgram(ctx context.Context, name string) (plan.Program, error) {
+	if isBuiltin(name) {
+		return plan.Program{Builtin: builtin.Reducer(name)}, nil
 	}
-	module, err := loadModule(ctx, name, dirs)
+	module, err := h.loadModule(ctx, name)
+	return plan.Program{Module: module}, explainBuiltins(name, err)
+}
+
+// isBuiltin is also true of no program at all.
+func isBuiltin(name string) bool { return name == "" || builtin.Reducer(name).Known() }
+
+func explainBuiltins(name string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, "./") {
-		err = fmt.Errorf("%w, and not one of the built-ins %v", err, builtin.All())
+		return fmt.Errorf("%w, and not one of the built-ins %v", err, builtin.All())
 	}
-	return plan.Program{Module: module}, err
+	return err
 }
 
 // loadModule reads a .wasm file, or builds a folder.
-func loadModule(ctx context.Context, name string, dirs moduleDirs) (plan.Module, error) {
-	binary, err := readModule(ctx, name, dirs.builds)
+func (h *home) loadModule(ctx context.Context, name string) (plan.Module, error) {
+	binary, err := readModule(ctx, name, filepath.Join(h.cacheDir, "builds"))
 	if err == nil {
 		err = wasm.CheckHeader(binary)
 	}
@@ -46,7 +51,7 @@ func loadModule(ctx context.Context, name string, dirs moduleDirs) (plan.Module,
 		return plan.Module{}, fmt.Errorf("%s: %w", name, err)
 	}
 	m := plan.Module{Name: name, Digest: fmt.Sprintf("%x", sha256.Sum256(binary))}
-	m.Path = filepath.Join(dirs.copies, m.Digest+".wasm")
+	m.Path = filepath.Join(h.scratch.Path, m.Digest+".wasm")
 	return m, os.WriteFile(m.Path, binary, 0o600)
 }
 
@@ -59,8 +64,8 @@ func readModule(ctx context.Context, name, buildsDir string) ([]byte, error) {
 		return toolchain.Build(ctx, name, buildsDir)
 	case !info.Mode().IsRegular():
 		return nil, errors.New("not a regular file")
-	case info.Size() > wasm.MaxModuleBytes:
-		return nil, fmt.Errorf("larger than a WebAssembly module may be (%s)", humanize.IBytes(wasm.MaxModuleBytes))
+	case info.Size() > plan.MaxModuleBytes:
+		return nil, fmt.Errorf("larger than a WebAssembly module may be (%s)", humanize.IBytes(plan.MaxModuleBytes))
 	}
 	return os.ReadFile(name)
 }

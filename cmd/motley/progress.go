@@ -2,19 +2,16 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
-	"github.com/motley/motley/manager"
-	"github.com/motley/motley/manager/core"
-	"github.com/motley/motley/sched"
+	"github.com/motley/motley/internal/api"
 )
 
 const (
@@ -24,83 +21,82 @@ const (
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-// showProgress shows a bar, if asked to, until stop is called. Without one it
-// still says when the job is waiting for memory, which may take for ever.
-func showProgress(w io.Writer, job *manager.Job, withBar bool) (stop func()) {
-	stopped := make(chan struct{})
-	var showing sync.WaitGroup
-	showing.Go(func() {
-		var bar progressBar
-		defer bar.remove()
-		ticker := time.NewTicker(progressPeriod)
-		defer ticker.Stop()
-		for warned := false; ; {
-			select {
-			case <-stopped:
-				return
-			case <-ticker.C:
-			}
-			switch status, running := job.Status(); {
-			case running && withBar:
-				bar.show(w, status)
-			case status.Blocked == sched.NoMemory && !warned:
-				fmt.Fprintln(w, describeStatus(status))
-				warned = true
-			}
-		}
-	})
-	return func() {
-		close(stopped)
-		showing.Wait()
-	}
-}
+// A meter is a progress bar on a terminal. It appears only after a moment, so a
+// quick step has none. It is safe for concurrent use.
+type meter struct {
+	wanted bool
+	text   atomic.Pointer[string]
 
-// A progressBar appears when it is first shown, so a quick job has none.
-type progressBar struct {
+	mu     sync.Mutex
+	since  time.Time
 	screen *mpb.Progress
 	bar    *mpb.Bar
-
-	mu   sync.Mutex
-	text string
+	said   map[string]bool
 }
 
-func (p *progressBar) show(w io.Writer, status core.Status) {
-	p.mu.Lock()
-	p.text = describeStatus(status)
-	p.mu.Unlock()
-	if p.screen == nil {
-		p.screen = mpb.New(mpb.WithOutput(w), mpb.WithRefreshRate(progressPeriod))
-		p.bar = p.screen.AddBar(0, mpb.BarWidth(24), mpb.AppendDecorators(decor.Any(func(decor.Statistics) string {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			return p.text
-		})))
-		p.bar.SetTotal(barSteps, false)
+func newMeter(hidden bool) *meter {
+	return &meter{wanted: !hidden && isTerminal(os.Stderr), since: time.Now(), said: map[string]bool{}}
+}
+
+func (m *meter) show(text string, fraction float64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.text.Store(&text); !m.wanted || time.Since(m.since) < progressPeriod {
+		return
 	}
-	stage := currentStage(status)
-	p.bar.SetCurrent(int64(stage.Progress / float64(stage.Tasks) * barSteps))
-}
-
-func (p *progressBar) remove() {
-	if p.screen != nil {
-		p.bar.Abort(true)
-		p.screen.Wait()
+	if m.screen == nil {
+		m.screen = mpb.New(mpb.WithOutput(os.Stderr), mpb.WithRefreshRate(progressPeriod))
+		m.bar = m.screen.AddBar(0, mpb.BarWidth(24), mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return *m.text.Load() })))
+		m.bar.SetTotal(barSteps, false)
 	}
+	m.bar.SetCurrent(int64(fraction * barSteps))
 }
 
-func currentStage(status core.Status) core.StageStatus {
-	for _, stage := range status.Stages {
+// sayOnce prints a line above the bar, unless it has before.
+func (m *meter) sayOnce(line string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.said[line] {
+		return
+	}
+	m.said[line] = true
+	m.clear()
+	fmt.Fprintln(os.Stderr, printable(line))
+}
+
+func (m *meter) remove() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.clear()
+}
+
+func (m *meter) clear() {
+	if m.screen != nil {
+		m.bar.Abort(true)
+		m.screen.Wait()
+	}
+	m.screen, m.since = nil, time.Now()
+}
+
+// showJob says why a job is waiting even if there is no bar, since that may be for ever.
+func (m *meter) showJob(p api.Progress) {
+	if p.Waiting != "" {
+		m.sayOnce("waiting: " + p.Waiting)
+	}
+	for _, stage := range p.Stages {
 		if stage.Done < stage.Tasks {
-			return stage
+			m.show(fmt.Sprintf("%s %d/%d, %d running, EAC %d", stage.Kind, stage.Done, stage.Tasks, p.Running, p.EAC), stage.Progress/float64(stage.Tasks))
+			return
 		}
 	}
-	return status.Stages[len(status.Stages)-1]
 }
 
-func describeStatus(status core.Status) string {
-	if status.Blocked == sched.NoMemory {
-		return fmt.Sprintf("waiting for %s of free memory (see --memory and --buffer)", humanize.IBytes(uint64(status.TaskMemory)))
+func (m *meter) showBytes(verb string) func(done, total int64) {
+	return func(done, total int64) {
+		if total == 0 {
+			m.show(verb+" "+size(done), 0)
+		} else {
+			m.show(fmt.Sprintf("%s %s of %s", verb, size(done), size(total)), float64(done)/float64(total))
+		}
 	}
-	stage := currentStage(status)
-	return fmt.Sprintf("%s %d/%d, %d running, EAC %d", stage.Kind, stage.Done, stage.Tasks, status.Running, status.EAC)
 }

@@ -15,10 +15,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/motley/motley/internal/builtin"
+	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/plan"
-	"github.com/motley/motley/internal/task"
-	"github.com/motley/motley/manager/core"
+	"github.com/motley/motley/internal/wire"
 )
 
 // slowReduce is how long a lone reducing filter takes before it earns a hint.
@@ -26,23 +25,48 @@ const slowReduce = 3 * time.Second
 
 func printError(w io.Writer, err error) {
 	fmt.Fprintf(w, "motley: %s\n", printable(err.Error()))
-	failure, ok := errors.AsType[*core.Failure](err)
-	if !ok {
-		return
-	}
-	if failure.Where != "" {
-		fmt.Fprintf(w, "  input: %s\n", printable(failure.Where))
-	}
-	fmt.Fprintf(w, "  task:  %s, on node %s\n", failure.Task, failure.Node)
-	if failure.Log != "" {
-		fmt.Fprintln(w, "  stderr:")
-		printIndented(w, "    ", failure.Log)
+	failure, ok := errors.AsType[*api.Failure](err)
+	if ok {
+		printFailure(w, failure)
 	}
 }
 
-func printLogs(w io.Writer, logs []core.Log) {
-	for _, log := range logs {
-		printIndented(w, log.Task+": ", log.Text)
+func printFailure(w io.Writer, failure *api.Failure) {
+	if failure.Task == "" {
+		return
+	}
+	if failure.Input != "" {
+		fmt.Fprintf(w, "  input: %s\n", printable(failure.Input))
+	}
+	fmt.Fprintf(w, "  task:  %s, on node %s\n", failure.Task, failure.Node)
+	if failure.Stderr != "" {
+		fmt.Fprintln(w, "  stderr:")
+		printIndented(w, "    ", failure.Stderr)
+	}
+}
+
+// taskLogs keeps the start of what a job's successful attempts wrote to standard error.
+type taskLogs struct {
+	kept []api.Attempt
+	size int
+}
+
+const maxLogBytes = 32 << 10
+
+// add reports whether there is room for more.
+func (l *taskLogs) add(a api.Attempt) bool {
+	if a.Stderr != "" && a.Outcome == string(wire.Succeeded) && l.size < maxLogBytes {
+		l.kept, l.size = append(l.kept, a), l.size+len(a.Stderr)
+	}
+	return l.size < maxLogBytes
+}
+
+func (l *taskLogs) print(w io.Writer) {
+	for _, a := range l.kept {
+		printIndented(w, a.Task+": ", a.Stderr)
+	}
+	if l.size >= maxLogBytes {
+		fmt.Fprintln(w, "later tasks: [cut short]")
 	}
 }
 
@@ -52,46 +76,65 @@ func printIndented(w io.Writer, prefix, text string) {
 	}
 }
 
-func printSummary(w io.Writer, e core.Ending, elapsed time.Duration, o runOptions) {
-	fmt.Fprintf(w, "done in %s\n", seconds(elapsed))
-	var total task.Stats
-	for _, s := range e.Stages {
+func printSummary(w io.Writer, p api.Progress, elapsed time.Duration) {
+	fmt.Fprintf(w, "done in %.2fs\n", elapsed.Seconds())
+	printStages(w, p)
+}
+
+func printStages(w io.Writer, p api.Progress) {
+	counters := map[string]int64{}
+	for _, s := range p.Stages {
 		fmt.Fprintf(w, "  %-7s %s\n", s.Kind+":", describeStage(s))
-		if s.Kind != plan.Sample { // which maps some of the input a second time
-			total.Add(s.Stats)
+		for name, n := range s.Counters {
+			if s.Kind != plan.Sample { // which maps some of the input a second time
+				counters[name] += n
+			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(total.Counters)) {
-		fmt.Fprintf(w, "  counter %s: %d\n", printable(name), total.Counters[name])
+	for _, name := range slices.Sorted(maps.Keys(counters)) {
+		fmt.Fprintf(w, "  counter %s: %d\n", oneLine(name), counters[name])
 	}
-	last := e.Stages[len(e.Stages)-1]
-	if o.reduce != "" && !builtin.Reducer(o.reduce).Known() && o.request.Reducers == 0 && last.Elapsed > slowReduce {
+}
+
+func printHint(w io.Writer, p api.Progress, o runOptions) {
+	if !isBuiltin(o.reduce) && o.Reducers == 0 && p.Stages[len(p.Stages)-1].Seconds > slowReduce.Seconds() {
 		fmt.Fprintln(w, "hint: a reducing filter runs as one task; if yours looks at one key at a time, --reducers N is faster")
 	}
 }
 
-func describeStage(s core.StageSummary) string {
-	text := english.Plural(s.Tasks, "task", "") + " in " + seconds(s.Elapsed)
-	if s.Reruns > 0 {
-		text += fmt.Sprintf(" (%s)", english.Plural(s.Reruns, "rerun", ""))
+func describeStage(s api.Stage) string {
+	text := fmt.Sprintf("%s in %.2fs", count(s.Tasks, "task"), s.Seconds)
+	if s.Done < s.Tasks {
+		text = fmt.Sprintf("%d of %s done", s.Done, count(s.Tasks, "task"))
 	}
-	text += ", read " + size(s.Stats.InputBytes)
+	if s.Local > 0 && s.Kind == plan.Map {
+		text += fmt.Sprintf(" (%d local)", s.Local)
+	}
+	if s.Reruns > 0 {
+		text += fmt.Sprintf(" (%s)", count(s.Reruns, "rerun"))
+	}
+	text += ", read " + size(s.InputBytes)
 	if s.Kind != plan.Reduce {
-		text += fmt.Sprintf(" (%s)", english.Plural(int(s.Stats.InputRecords), "line", ""))
+		text += fmt.Sprintf(" (%s)", count(int(s.InputRecords), "line"))
 	}
 	if s.Kind == plan.Sample {
 		return text
 	}
-	text += fmt.Sprintf(", emitted %s, wrote %s", english.Plural(int(s.Stats.EmittedRecords), "record", ""), size(s.Stats.OutputBytes))
-	if s.Stats.SpilledBytes > 0 {
-		text += ", spilled " + size(s.Stats.SpilledBytes)
+	text += fmt.Sprintf(", emitted %s, wrote %s", count(int(s.EmittedRecords), "record"), size(s.OutputBytes))
+	if s.SpilledBytes > 0 {
+		text += ", spilled " + size(s.SpilledBytes)
 	}
 	return text
 }
 
+func count(n int, noun string) string { return english.Plural(n, noun, "") }
+
 func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
 
-func seconds(d time.Duration) string { return fmt.Sprintf("%.2fs", d.Seconds()) }
+// oneLine is printable for text that must not start a new line or column.
+func oneLine(text string) string {
+	return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(printable(text))
+}
 
 // printable escapes whatever in text could drive a terminal.
 func printable(text string) string {

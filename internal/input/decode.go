@@ -77,16 +77,12 @@ func markOf(head []byte) mark {
 }
 
 // splittable reports whether f can be read from the middle.
-func (f File) splittable(open Opener) (bool, error) {
+func (f File) splittable(shelf Shelf) (bool, error) {
 	if f.compressed() {
 		return false, nil
 	}
-	h, err := open(f)
+	head, err := shelf.Head(f)
 	if err != nil {
-		return false, inputError(f.Name, err)
-	}
-	head, err := io.ReadAll(io.NewSectionReader(h, 0, maxMarkSize))
-	if err := errors.Join(err, h.Close()); err != nil {
 		return false, inputError(f.Name, err)
 	}
 	return markOf(head).encoding == nil, nil

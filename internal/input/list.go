@@ -16,6 +16,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/motley/motley/internal/layout"
 )
 
 // A File is one input as it was when the job was planned.
@@ -24,6 +26,8 @@ type File struct {
 	Path    string
 	Size    int64
 	ModTime int64 // in Unix nanoseconds
+
+	Stored layout.FileID // in place of Path, for a file in a cluster
 }
 
 // List returns the files that each pattern names, in order, without the empty
@@ -51,7 +55,7 @@ func (l *lister) addPattern(pattern string) error {
 	}
 	info, err := os.Stat(pattern)
 	switch {
-	case err != nil && strings.ContainsAny(pattern, "*?[{"):
+	case err != nil && IsGlob(pattern):
 		return l.addGlob(pattern)
 	case err != nil:
 		return inputError(pattern, err)
@@ -66,6 +70,9 @@ func (l *lister) addPattern(pattern string) error {
 	defer f.Close()
 	return l.spool(pattern, f)
 }
+
+// IsGlob reports whether a name that does not exist is taken for a glob.
+func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[{") }
 
 func (l *lister) addGlob(pattern string) error {
 	base, glob := doublestar.SplitPattern(pattern)
@@ -94,14 +101,15 @@ func (l *lister) addGlob(pattern string) error {
 // has been added already.
 func covered(match string, added map[string]bool) bool {
 	for ; match != "."; match = filepath.Dir(match) {
-		if added[match] || hidden(filepath.Base(match)) {
+		if added[match] || Hidden(filepath.Base(match)) {
 			return true
 		}
 	}
 	return added["."]
 }
 
-func hidden(name string) bool { return name[0] == '_' || name[0] == '.' }
+// Hidden reports whether folders and globs skip a name.
+func Hidden(name string) bool { return name[0] == '_' || name[0] == '.' }
 
 // add adds a file, or the files below a folder that lies inside parents.
 func (l *lister) add(name string, parents []fs.FileInfo) error {
@@ -122,7 +130,7 @@ func (l *lister) add(name string, parents []fs.FileInfo) error {
 		return inputError(name, err)
 	}
 	for _, entry := range entries {
-		if hidden(entry.Name()) {
+		if Hidden(entry.Name()) {
 			continue
 		}
 		// Join would clean the name, and so misread a ".." after a link.
@@ -135,7 +143,7 @@ func (l *lister) add(name string, parents []fs.FileInfo) error {
 
 func (l *lister) addFile(name, path string, info fs.FileInfo) {
 	if info.Size() > 0 {
-		l.files = append(l.files, File{name, path, info.Size(), info.ModTime().UnixNano()})
+		l.files = append(l.files, File{Name: name, Path: path, Size: info.Size(), ModTime: info.ModTime().UnixNano()})
 	}
 }
 

@@ -14,18 +14,43 @@ type Handle interface {
 	Close() error
 }
 
-// An Opener gives access to input files.
-type Opener func(File) (Handle, error)
+// An Opener gives access to the file of a piece.
+type Opener func(Piece) (Handle, error)
+
+// A Shelf tells what planning needs to know of files.
+type Shelf interface {
+	// Head returns the bytes where a byte-order mark would be.
+	Head(File) ([]byte, error)
+
+	// BlockEnds returns where each run of the file that lies together ends.
+	BlockEnds(File) []int64
+}
+
+// Local is the Shelf of files on this machine.
+type Local struct{}
+
+// Head reads the start of f.
+func (Local) Head(f File) ([]byte, error) {
+	h, err := OpenLocal(Piece{File: f})
+	if err != nil {
+		return nil, err
+	}
+	head, err := io.ReadAll(io.NewSectionReader(h, 0, maxMarkSize))
+	return head, errors.Join(err, h.Close())
+}
+
+// BlockEnds takes a file for one block.
+func (Local) BlockEnds(f File) []int64 { return []int64{f.Size} }
 
 var errChanged = errors.New("the file changed while the job was running")
 
 // OpenLocal is the Opener for files on this machine.
-func OpenLocal(f File) (Handle, error) {
-	file, err := os.Open(f.Path)
+func OpenLocal(p Piece) (Handle, error) {
+	file, err := os.Open(p.Path)
 	if err != nil {
 		return nil, err
 	}
-	return localFile{file, f}, nil
+	return localFile{file, p.File}, nil
 }
 
 type localFile struct {

@@ -135,7 +135,7 @@ func ignoreEOF(err error) error {
 }
 
 func (r *Reader) openPiece(p Piece) (err error) {
-	if r.handle, err = r.open(p.File); err != nil {
+	if r.handle, err = r.open(p); err != nil {
 		return err
 	}
 	// The byte before a piece tells whether a line starts at its first.

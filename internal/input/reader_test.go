@@ -58,7 +58,7 @@ func readSplits(splits ...Split) (lines []string, err error) {
 }
 
 func read(files []File, splitSize int) ([]string, error) {
-	splits, err := Cut(files, int64(splitSize), OpenLocal)
+	splits, err := Cut(files, int64(splitSize), Local{})
 	if err != nil {
 		return nil, err
 	}
@@ -185,7 +185,7 @@ func TestSampleIsSpreadEvenly(t *testing.T) {
 		files = append(files, fmt.Sprint("small/", i), strings.Repeat("small\n", 1000))
 	}
 	inFolder(t, append(files, "large", strings.Repeat("first\n", 100_000)+strings.Repeat("final\n", 100_000))...)
-	sample, err := Sample(list(t), 90_000, OpenLocal)
+	sample, err := Sample(list(t), 90_000, Local{})
 	must(t, err)
 	lines, err := readSplits(sample)
 	must(t, err)

@@ -11,7 +11,7 @@ const minCompressedSample = 64 << 20
 
 // Sample returns a split of about size bytes that is spread evenly over files.
 // The same files always give the same sample.
-func Sample(files []File, size int64, open Opener) (Split, error) {
+func Sample(files []File, size int64, shelf Shelf) (Split, error) {
 	if slices.ContainsFunc(files, File.compressed) {
 		size = max(size, minCompressedSample)
 	}
@@ -24,7 +24,7 @@ func Sample(files []File, size int64, open Opener) (Split, error) {
 		if n == 0 {
 			continue
 		}
-		splittable, err := f.splittable(open)
+		splittable, err := f.splittable(shelf)
 		if err != nil {
 			return nil, err
 		}

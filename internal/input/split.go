@@ -53,7 +53,7 @@ func TextSize(files []File) int64 {
 
 // Cut divides files into splits of about splitSize bytes, in order. Small
 // files share a split. With no files there is one empty split.
-func Cut(files []File, splitSize int64, open Opener) ([]Split, error) {
+func Cut(files []File, splitSize int64, shelf Shelf) ([]Split, error) {
 	splits, room := []Split{nil}, splitSize
 	add := func(p Piece, size int64) {
 		if last := splits[len(splits)-1]; len(last) > 0 && size > room || len(last) == maxPieces {
@@ -63,10 +63,11 @@ func Cut(files []File, splitSize int64, open Opener) ([]Split, error) {
 		room -= size
 	}
 	for _, f := range files {
-		cut := f.Size > splitSize
+		ends := shelf.BlockEnds(f)
+		cut := f.Size > splitSize || len(ends) > 1 && ends[0] >= splitSize/4
 		if cut {
 			var err error
-			if cut, err = f.splittable(open); err != nil {
+			if cut, err = f.splittable(shelf); err != nil {
 				return nil, err
 			}
 		}
@@ -77,9 +78,17 @@ func Cut(files []File, splitSize int64, open Opener) ([]Split, error) {
 		if int64(len(splits))+f.Size/splitSize > MaxSplits {
 			return nil, fmt.Errorf("a split size of %d bytes makes more than the limit of %d splits", splitSize, MaxSplits)
 		}
-		for start := int64(0); start < f.Size; start += splitSize {
-			end := min(start+splitSize, f.Size)
-			add(Piece{File: f, Start: start, End: end}, end-start)
+		// A piece lies in one block, so that one node has all of it.
+		var start int64
+		for _, blockEnd := range ends {
+			for n := (blockEnd - start + splitSize - 1) / splitSize; n > 0; n-- {
+				end := start + (blockEnd-start)/n
+				if len(ends) > 1 {
+					room = 0
+				}
+				add(Piece{File: f, Start: start, End: end}, end-start)
+				start = end
+			}
 		}
 	}
 	return splits, nil

@@ -13,12 +13,13 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/motley/motley/internal/durable"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/scratch"
 )
 
-// successMark is the empty file that marks a folder as a job's whole output.
-const successMark = "_SUCCESS"
+// SuccessMark is the empty file that marks a folder as a job's whole output.
+const SuccessMark = "_SUCCESS"
 
 // A Folder is output that will become a folder of parts.
 type Folder struct {
@@ -63,13 +64,25 @@ func (f *Folder) replaces() (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	if mark, err := os.Lstat(filepath.Join(f.path, successMark)); err != nil || !mark.Mode().IsRegular() {
-		return false, errors.New("already exists, and holds no " + successMark + " file, so even --overwrite will not replace it")
+	mark, err := os.Lstat(filepath.Join(f.path, SuccessMark))
+	return true, CheckReplace(err == nil && mark.Mode().IsRegular(), f.overwrite)
+}
+
+// CheckReplace says why something that exists may not be replaced by a job's output.
+func CheckReplace(hasSuccessMark, overwrite bool) error {
+	switch {
+	case !hasSuccessMark:
+		return errors.New("already exists, and holds no " + SuccessMark + " file, so even --overwrite will not replace it")
+	case !overwrite:
+		return errors.New("already exists; --overwrite would replace it")
 	}
-	if !f.overwrite {
-		return false, errors.New("already exists; --overwrite would replace it")
-	}
-	return true, nil
+	return nil
+}
+
+// PartName names one of so many parts. All are as wide as the last, so that they
+// sort in order.
+func PartName(index, parts int) string {
+	return fmt.Sprintf("part-%0*d", max(5, len(strconv.Itoa(parts-1))), index)
 }
 
 // StagingDir returns the folder in which attempts create their parts.
@@ -77,7 +90,7 @@ func (f *Folder) StagingDir() string { return f.staging }
 
 // Expect says that attempt's part is complete, and likely to be committed. It
 // does not block.
-func (f *Folder) Expect(attempt plan.AttemptID) { f.syncs.add(partPath(f.staging, attempt)) }
+func (f *Folder) Expect(attempt plan.AttemptID) { f.syncs.add(PartPath(f.staging, attempt)) }
 
 // Commit publishes the parts that these attempts wrote, durably.
 func (f *Folder) Commit(parts []plan.AttemptID) error {
@@ -103,17 +116,15 @@ func (f *Folder) gather(parts []plan.AttemptID, result string) error {
 	if err := os.Mkdir(result, 0o777); err != nil {
 		return err
 	}
-	// Names are as wide as the last, so that they sort in order.
-	width := max(5, len(strconv.Itoa(len(parts)-1)))
 	for i, attempt := range parts {
-		if err := os.Rename(partPath(f.staging, attempt), filepath.Join(result, fmt.Sprintf("part-%0*d", width, i))); err != nil {
+		if err := os.Rename(PartPath(f.staging, attempt), filepath.Join(result, PartName(i, len(parts)))); err != nil {
 			return err
 		}
 	}
-	if err := os.WriteFile(filepath.Join(result, successMark), nil, 0o666); err != nil {
+	if err := os.WriteFile(filepath.Join(result, SuccessMark), nil, 0o666); err != nil {
 		return err
 	}
-	return syncPath(result)
+	return durable.Sync(result)
 }
 
 func (f *Folder) publish(result string) error {
@@ -129,7 +140,7 @@ func (f *Folder) publish(result string) error {
 	if err != nil {
 		return err
 	}
-	return syncPath(filepath.Dir(f.path))
+	return durable.Sync(filepath.Dir(f.path))
 }
 
 // replaceInSteps is for file systems that cannot exchange two names. A crash

@@ -29,7 +29,7 @@ func stage(t *testing.T, path string, texts ...string) (*Folder, []plan.AttemptI
 	var parts []plan.AttemptID
 	for i, text := range append(texts, "late") {
 		parts = append(parts, plan.AttemptID{TaskID: plan.TaskID{Index: i}})
-		must(t, os.WriteFile(partPath(f.StagingDir(), parts[i]), []byte(text), 0o600))
+		must(t, os.WriteFile(PartPath(f.StagingDir(), parts[i]), []byte(text), 0o600))
 		f.Expect(parts[i])
 	}
 	return f, parts[:len(texts)]

@@ -8,13 +8,14 @@ import (
 	"github.com/motley/motley/internal/plan"
 )
 
-func partPath(stagingDir string, attempt plan.AttemptID) string {
+// PartPath returns where an attempt's part waits to be committed.
+func PartPath(stagingDir string, attempt plan.AttemptID) string {
 	return filepath.Join(stagingDir, attempt.String())
 }
 
 // CreatePart creates the file in which an attempt writes its part.
 func CreatePart(stagingDir string, attempt plan.AttemptID) (*os.File, error) {
-	return os.Create(partPath(stagingDir, attempt))
+	return os.Create(PartPath(stagingDir, attempt))
 }
 
 // A Stream is output that will be written to W, once all of it exists.
@@ -32,7 +33,7 @@ func (Stream) Expect(plan.AttemptID) {}
 // Commit writes out the parts that these attempts wrote, in order.
 func (s Stream) Commit(parts []plan.AttemptID) error {
 	for _, attempt := range parts {
-		f, err := os.Open(partPath(s.Staging, attempt))
+		f, err := os.Open(PartPath(s.Staging, attempt))
 		if err != nil {
 			return err
 		}

@@ -2,9 +2,9 @@ package output
 
 import (
 	"cmp"
-	"errors"
-	"os"
 	"sync"
+
+	"github.com/motley/motley/internal/durable"
 )
 
 // maxSyncs is how many syncs run at once. A file system commits them together.
@@ -43,7 +43,7 @@ func (s *syncer) work() {
 		path := s.queue[0]
 		s.queue = s.queue[1:]
 		s.mu.Unlock()
-		err := syncPath(path)
+		err := durable.Sync(path)
 		s.mu.Lock()
 		s.err = cmp.Or(s.err, err)
 	}
@@ -54,12 +54,4 @@ func (s *syncer) work() {
 func (s *syncer) wait() error {
 	s.done.Wait()
 	return s.err
-}
-
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
 }

@@ -68,7 +68,7 @@ func (r *Request) UseSDKJob(module Module, d Description) error {
 }
 
 // Build makes the plan for r.
-func Build(r Request, open input.Opener) (Job, error) {
+func Build(r Request, shelf input.Shelf) (Job, error) {
 	r.Map = cmp.Or(r.Map, Program{Builtin: builtin.Identity})
 	if r.Sorted || r.SortValues || r.Reducers > 0 || r.PartitionFields > 0 {
 		r.Reduce = cmp.Or(r.Reduce, Program{Builtin: builtin.Identity})
@@ -79,7 +79,7 @@ func Build(r Request, open input.Opener) (Job, error) {
 	case r.Sorted && r.PartitionFields > 0:
 		return Job{}, errors.New("sorted output is partitioned by whole keys, so it cannot have partition fields")
 	}
-	maps, err := r.mapStage(open)
+	maps, err := r.mapStage(shelf)
 	if err != nil {
 		return Job{}, err
 	}
@@ -95,7 +95,7 @@ func Build(r Request, open input.Opener) (Job, error) {
 	maps.Work.Partitions, maps.Work.PartitionFields = reducers, r.PartitionFields
 	maps.Work.Combiners, maps.Work.Order = r.combiners(), r.order()
 	if r.Sorted && reducers > 1 {
-		sample, err := r.sampleStage(maps, open)
+		sample, err := r.sampleStage(maps, shelf)
 		if err != nil {
 			return Job{}, err
 		}
@@ -120,21 +120,21 @@ func (r Request) modules() []Module {
 	return modules
 }
 
-func (r Request) mapStage(open input.Opener) (Stage, error) {
+func (r Request) mapStage(shelf input.Shelf) (Stage, error) {
 	stage := Stage{Tasks: r.Tasks, Work: Work{Kind: Map, Program: r.Map, KeyFields: r.keyFields()}}
 	if r.Tasks > 0 {
 		return stage, nil
 	}
-	splits, err := input.Cut(r.Files, cmp.Or(r.SplitSize, r.defaultSplitSize()), open)
+	splits, err := input.Cut(r.Files, cmp.Or(r.SplitSize, r.defaultSplitSize()), shelf)
 	stage.Tasks, stage.Inputs = len(splits), []Input{{Tag: Data, Splits: splits}}
 	return stage, err
 }
 
-func (r Request) sampleStage(maps Stage, open input.Opener) (Stage, error) {
+func (r Request) sampleStage(maps Stage, shelf input.Shelf) (Stage, error) {
 	const bytesPerRange, least, most = 64 << 10, 2 << 20, 64 << 20
 	work := maps.Work
 	work.Kind = Sample
-	split, err := input.Sample(r.Files, min(max(int64(work.Partitions)*bytesPerRange, least), most), open)
+	split, err := input.Sample(r.Files, min(max(int64(work.Partitions)*bytesPerRange, least), most), shelf)
 	return Stage{Tasks: 1, Inputs: []Input{{Tag: Data, Splits: []input.Split{split}}}, Work: work}, err
 }
 

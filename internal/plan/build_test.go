@@ -9,12 +9,11 @@ import (
 	"github.com/motley/motley/internal/input"
 )
 
-type plainFile struct{ *strings.Reader }
+type plainText struct{ input.Local }
 
-func (plainFile) Close() error { return nil }
+func (plainText) Head(input.File) ([]byte, error) { return []byte("text"), nil }
 
 func TestShapes(t *testing.T) {
-	open := func(input.File) (input.Handle, error) { return plainFile{strings.NewReader("text")}, nil }
 	gigabyte := []input.File{{Name: "f", Size: 1e9}}
 	filter, sum := Program{Module: Module{Name: "filter"}}, Program{Builtin: builtin.Sum}
 	for want, r := range map[string]Request{
@@ -29,7 +28,7 @@ func TestShapes(t *testing.T) {
 		"the job has a combiner but no reducer":                                {Combine: sum},
 		"a split size of 10 bytes makes more than the limit of 1000000 splits": {Files: gigabyte, SplitSize: 10},
 	} {
-		job, err := Build(r, open)
+		job, err := Build(r, plainText{})
 		var got []string
 		for _, s := range job.Stages {
 			got = append(got, fmt.Sprintf("%s:%d", s.Work.Kind, s.Tasks))

@@ -3,7 +3,7 @@ package plan
 import "fmt"
 
 // A JobID names a job among those of one manager.
-type JobID uint64
+type JobID int64
 
 // A StageID is the index of a stage in its job.
 type StageID int
@@ -18,7 +18,7 @@ type TaskID struct {
 // An AttemptID names one run of a task.
 type AttemptID struct {
 	TaskID
-	Number int // from 1
+	Number int // never used twice for one task
 }
 
 // String returns a form of a that is safe as a file name.

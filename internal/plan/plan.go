@@ -9,6 +9,7 @@ import (
 
 	"github.com/motley/motley/internal/builtin"
 	"github.com/motley/motley/internal/input"
+	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/shuffle"
 )
 
@@ -29,13 +30,24 @@ type Settings struct {
 	MemoryBytes int64         // of one guest
 	BufferBytes int           // of one sort or hash table
 	Timeout     time.Duration // that a guest may go without progress
+
+	// These are set in a cluster, where files are stored ones.
+	Owner     string
+	SideFiles []input.File  // from which each node fills FilesDir
+	Intent    layout.Intent // under which the result is written
 }
+
+// MaxModuleBytes is the size of the largest module.
+const MaxModuleBytes = 256 << 20
 
 // A Module is a WebAssembly program.
 type Module struct {
 	Name   string // as the user knows it
 	Path   string
-	Digest string // SHA-256, in hexadecimal
+	Digest string // names its contents, and its compiled code
+
+	Stored layout.FileID // in place of Path, in a cluster
+	Size   int64
 }
 
 // A Stage is a number of tasks that do the same work on different input.
@@ -96,12 +108,15 @@ type Work struct {
 	KeyFields int           // in what a filter prints
 	Order     shuffle.Order // in which reducers and combiners get records
 
-	// Output goes to a text file in OutputDir, or else into Partitions
-	// partitions: by range if the stage has Bounds, else by hash.
+	// Output goes into Partitions partitions: by range if the stage has Bounds,
+	// else by hash. With none it is a part of the result, in OutputDir.
 	OutputDir       string
 	Partitions      int
 	PartitionFields int // of the key, or 0 for all
 }
+
+// MakesPart reports whether each task writes a part of the job's result.
+func (w Work) MakesPart() bool { return w.Partitions == 0 && w.Kind != Describe }
 
 // A Program is a built-in or a module. The zero Program is none.
 type Program struct {

@@ -122,3 +122,15 @@ func (d *Dir) Close() error {
 	}
 	return os.RemoveAll(d.Path)
 }
+
+// CreateNameless returns a file in dir that goes when it is closed, even by a kill.
+func CreateNameless(dir string) (*os.File, error) {
+	f, err := os.CreateTemp(dir, "temp-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(f.Name()); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}

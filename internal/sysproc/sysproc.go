@@ -6,22 +6,33 @@ import (
 	"runtime"
 )
 
+// A Priority is a claim on the CPU, as a nice value.
+type Priority int
+
+// The priorities.
+const (
+	Normal Priority = 0
+	Low    Priority = 15
+)
+
 // Start starts cmd, and returns a channel that gets the result of waiting for
 // it. On Linux the kernel kills the child when this process dies, however it
 // dies; elsewhere the child must watch a pipe.
-func Start(cmd *exec.Cmd) (exited <-chan error, err error) {
-	cmd.SysProcAttr = dieWithParent()
-	results := make(chan error, 1)
+func Start(cmd *exec.Cmd) (exited <-chan error, err error) { return StartAt(cmd, Normal) }
+
+// StartAt is Start with a priority.
+func StartAt(cmd *exec.Cmd, priority Priority) (exited <-chan error, err error) {
+	started, ended := make(chan error, 1), make(chan error, 1)
 	go func() {
-		// The kernel takes the thread that started a child for its parent.
+		// The kernel takes the thread that started a child for its parent. It stays
+		// locked, so that it ends here along with its priority.
 		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		if results <- err; err == nil {
-			results <- cmd.Wait()
+		err := start(cmd, priority)
+		if started <- err; err == nil {
+			ended <- cmd.Wait()
 		}
 	}()
-	return results, <-results
+	return ended, <-started
 }
 
 // Run starts cmd as Start does, and waits for it.

@@ -10,7 +10,7 @@ import (
 
 // withOutput gives produce the sink for the task's output, to fill and close.
 func (a *attempt) withOutput(produce func(record.Sink) error) error {
-	if a.Work.OutputDir != "" {
+	if a.Work.MakesPart() {
 		return a.withText(produce)
 	}
 	partitioner := shuffle.ByHash(a.Work.Partitions, a.Work.PartitionFields)

@@ -25,7 +25,7 @@ type Host interface {
 	// another.
 	RunGuest(Guest) error
 
-	OpenFile(input.File) (input.Handle, error)
+	OpenFile(input.Piece) (input.Handle, error)
 
 	// OpenShuffle returns a partition of a stage's output, in task order.
 	OpenShuffle(from plan.StageID, partition int) record.Source

@@ -22,7 +22,7 @@ const (
 // Messages are CBOR rather than JSON, which would alter any file name, argument
 // or log that is not valid UTF-8.
 var (
-	encoding = must(cbor.EncOptions{String: cbor.StringToByteString}.EncMode())
+	encoding = must(cbor.EncOptions{String: cbor.StringToByteString, Time: cbor.TimeUnixMicro}.EncMode())
 	decoding = must(cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed, FieldNameByteString: cbor.FieldNameByteStringAllowed, MaxArrayElements: 1 << 24}.DecMode())
 )
 
@@ -33,19 +33,29 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// Marshal encodes one of this package's messages.
-func Marshal[M Update | Order | OutputsQuery | OutputsPage](m M) []byte {
-	return append([]byte{version}, must(encoding.Marshal(m))...)
+// A Message is anything that is sent by itself.
+type Message interface {
+	Update | Order | OutputsQuery | OutputsPage | Request | Grant | Chore | Receipt
 }
 
+// Marshal encodes a message.
+func Marshal[M Message](m M) []byte { return Encode(m) }
+
 // Unmarshal decodes what Marshal made.
-func Unmarshal[M Update | Order | OutputsQuery | OutputsPage](data []byte) (M, error) {
-	var m M
-	if len(data) == 0 || data[0] != version {
-		return m, fmt.Errorf("message is not of version %d", version)
-	}
-	err := decoding.Unmarshal(data[1:], &m)
+func Unmarshal[M Message](data []byte) (m M, err error) {
+	err = Decode(data, &m)
 	return m, err
+}
+
+// Encode encodes any plain data as a message is.
+func Encode(v any) []byte { return append([]byte{version}, must(encoding.Marshal(v))...) }
+
+// Decode decodes what Encode made.
+func Decode(data []byte, v any) error {
+	if len(data) == 0 || data[0] != version {
+		return fmt.Errorf("message is not of version %d", version)
+	}
+	return decoding.Unmarshal(data[1:], v)
 }
 
 // A Pipe carries values between two processes of the same program.

@@ -1,32 +1,11 @@
 package wire
 
 import (
-	"strings"
-
+	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/task"
 )
-
-// A NodeID names a node. It is one token of a NATS subject.
-type NodeID string
-
-// AnyNode stands for every node in a subscription.
-const AnyNode NodeID = "*"
-
-// Updates is the subject on which n sends each Update.
-func (n NodeID) Updates() string { return "motley.updates." + string(n) }
-
-// Queries is the subject on which n asks each OutputsQuery.
-func (n NodeID) Queries() string { return "motley.queries." + string(n) }
-
-// Orders is the subject on which n gets each Order.
-func (n NodeID) Orders() string { return "motley.orders." + string(n) }
-
-// Sender returns the node that a subject belongs to. Messages do not name their
-// sender, so that a node can speak only for itself.
-func Sender(subject string) NodeID {
-	return NodeID(subject[strings.LastIndexByte(subject, '.')+1:])
-}
 
 // An Update goes from an agent to the manager, and has one field set. Sharing a
 // subject keeps a result ahead of the first report that leaves its attempt out.
@@ -39,8 +18,13 @@ type Update struct {
 type Report struct {
 	Cores       Resource[float64]
 	MemoryBytes Resource[int64]
-	Containers  int // the EAC by CPU alone; memory limits it for each size of task
+	Containers  int  // the EAC by CPU alone; memory limits it for each size of task
+	Closed      bool // to new tasks; it is the manager that sets this
 	Running     []Progress
+	Jobs        []plan.JobID // whose files it keeps
+
+	Space   layout.Space
+	Changed []string // shards that the manager should take stock of
 }
 
 // A Resource is how much of something a node has.
@@ -74,20 +58,24 @@ const (
 
 // A Result is the end of an attempt.
 type Result struct {
-	Attempt plan.AttemptID
-	Outcome Outcome
-	Task    task.Result    // if it succeeded
-	Cause   string         // if not
-	Where   string         // in its input files
-	Missing plan.AttemptID // for InputLost
-	Log     string         // the start and end of its guests' standard error
+	Attempt   plan.AttemptID
+	Outcome   Outcome
+	Task      task.Result     // if it succeeded
+	Cause     string          // if not
+	Where     string          // in its input files
+	Missing   plan.AttemptID  // for InputLost
+	Content   *layout.Content // the part that it stored, in a cluster
+	NodeFault bool            // another node might have done better
+	Log       string          // the start and end of its guests' standard error
 }
 
-// An Order goes from the manager to an agent, and has one field set.
+// An Order goes from the manager to an agent, and has one field set besides Epoch.
 type Order struct {
+	Epoch   int64
 	Start   *Assignment     `cbor:",omitempty"`
 	Kill    *plan.AttemptID `cbor:",omitempty"`
 	Release *plan.JobID     `cbor:",omitempty"` // the job has ended, and its files may go
+	Revoked []string        `cbor:",omitempty"` // holders whose tickets are void
 }
 
 // An Assignment is an attempt to run.
@@ -121,6 +109,6 @@ type OutputsPage struct {
 // An Output is where the attempt that counts for a task left its file.
 type Output struct {
 	_       struct{} `cbor:",toarray"`
-	Node    NodeID
+	Node    peer.ID
 	Attempt int
 }

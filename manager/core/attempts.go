@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/sched"
@@ -16,26 +17,27 @@ const (
 
 	// maxFetchFailures is how many failed reads condemn an output.
 	maxFetchFailures = 2
+
+	// generationSize is how many attempt numbers a task has in each generation.
+	generationSize = 1_000_000
 )
 
 type attempt struct {
 	id       plan.AttemptID
 	task     *taskState
 	node     *node
-	grant    sched.Grant[wire.NodeID, plan.JobID]
+	grant    sched.Grant[peer.ID, plan.JobID]
+	started  time.Time
 	seen     time.Time // when its node last said that it was running
 	fraction float64
 }
 
-func (c *Core) start(t *taskState, grant sched.Grant[wire.NodeID, plan.JobID]) {
+func (c *Core) start(t *taskState, grant sched.Grant[peer.ID, plan.JobID]) {
 	s, j := t.stage, t.stage.job
 	t.attempts++
-	id := plan.AttemptID{TaskID: plan.TaskID{Job: j.id, Stage: s.id, Index: t.index}, Number: t.attempts}
-	t.running = &attempt{id: id, task: t, node: c.node(grant.Node()), grant: grant, seen: c.now}
+	id := plan.AttemptID{TaskID: plan.TaskID{Job: j.id, Stage: s.id, Index: t.index}, Number: j.generation*generationSize + t.attempts}
+	t.running = &attempt{id: id, task: t, node: c.node(grant.Node()), grant: grant, started: c.now, seen: c.now}
 	t.running.node.running = append(t.running.node.running, t.running)
-	if s.started.IsZero() {
-		s.started = c.now
-	}
 	assignment := &wire.Assignment{Task: j.plan.Task(id), MemoryBytes: j.taskMemory}
 	for _, source := range s.sources {
 		assignment.Sources = append(assignment.Sources, wire.Source{Job: j.id, Stage: source.id, Version: source.version})
@@ -43,58 +45,67 @@ func (c *Core) start(t *taskState, grant sched.Grant[wire.NodeID, plan.JobID]) {
 	c.send(grant.Node(), wire.Order{Start: assignment})
 }
 
-// remove forgets a, so that any later word of it is ignored.
-func (a *attempt) remove() {
-	a.task.running = nil
+// close records the end of a, and forgets it, so that any later word of it is
+// ignored. Unless it succeeded, its task waits again.
+func (c *Core) close(a *attempt, result wire.Result) Record {
+	t, j := a.task, a.task.stage.job
+	t.running = nil
 	a.node.running = slices.DeleteFunc(a.node.running, func(other *attempt) bool { return other == a })
 	a.grant.Release()
+	r := Record{Result: result, TaskName: j.taskName(a.id.TaskID), Node: a.node.id, Local: a.grant.Local, Started: a.started, Ended: c.now}
+	if r.Outcome == wire.Succeeded {
+		r.Part = j.plan.Stages[a.id.Stage].Work.MakesPart()
+	} else {
+		t.requeue()
+	}
+	if r.Outcome != wire.Declined {
+		c.record(t, r)
+	}
+	return r
 }
 
-// kill stops a, and makes its task wait again.
-func (c *Core) kill(a *attempt) {
+func (c *Core) record(t *taskState, r Record) {
+	t.apply(r)
+	c.effects.Records = append(c.effects.Records, r)
+}
+
+// revoke makes a task that was done wait again.
+func (c *Core) revoke(t *taskState) {
+	c.record(t, Record{Result: wire.Result{Attempt: t.output.Attempt}, Revoked: true})
+	t.requeue()
+}
+
+func (c *Core) kill(a *attempt, cause string) Record {
 	c.send(a.node.id, wire.Order{Kill: &a.id})
-	a.remove()
-	a.task.requeue()
+	return c.close(a, wire.Result{Attempt: a.id, Outcome: wire.Lost, Cause: cause})
 }
 
-func (c *Core) finish(node wire.NodeID, r wire.Result) {
-	a := c.node(node).attempt(r.Attempt)
+func (c *Core) finish(node peer.ID, result wire.Result) {
+	a := c.node(node).attempt(result.Attempt)
 	if a == nil {
 		return
 	}
-	a.remove()
-	t, j := a.task, a.task.stage.job
-	switch r.Outcome {
+	t, j, used := a.task, a.task.stage.job, a.task.used
+	// What is the node's fault is a loss, unless there is no other node to try.
+	if result.NodeFault && c.strike(a.node) {
+		result.Outcome = wire.Lost
+	}
+	switch r := c.close(a, result); r.Outcome {
 	case wire.Succeeded:
-		c.commit(t, node, r)
+		if used != nil && used.Task.Digest != result.Task.Digest {
+			c.restartConsumers(t.stage)
+		}
+		if !j.last().incomplete() {
+			c.end(j, nil)
+		}
 	case wire.Declined:
-		t.requeue()
 	case wire.InputLost:
-		t.requeue()
-		c.suspect(t, node, r)
+		c.suspect(j, r)
 	case wire.Lost:
-		t.requeue()
-		c.countLoss(t, node, r)
+		c.countLoss(t, r)
 	default:
 		// A guest would only fail again: a retry has the same input and seed.
-		c.end(j, j.failure(node, r))
-	}
-}
-
-func (c *Core) commit(t *taskState, node wire.NodeID, r wire.Result) {
-	s, j := t.stage, t.stage.job
-	if t.used != nil && t.used.Digest != r.Task.Digest {
-		c.restartConsumers(s)
-	}
-	t.output, t.used = &output{attempt: r.Attempt, node: node}, &r.Task
-	s.done++
-	s.ended = c.now
-	j.logs.add(j, r)
-	if s == j.last() {
-		c.effects.Parts = append(c.effects.Parts, r.Attempt)
-	}
-	if !j.last().incomplete() {
-		c.end(j, nil)
+		c.end(j, r.failure())
 	}
 }
 
@@ -104,9 +115,9 @@ func (c *Core) restartConsumers(s *stage) {
 	for _, consumer := range s.consumers {
 		for i := range consumer.tasks {
 			if t := &consumer.tasks[i]; t.running != nil {
-				c.kill(t.running)
+				c.kill(t.running, "its input was replaced")
 			} else if t.output != nil {
-				t.revoke()
+				c.revoke(t)
 			}
 		}
 	}
@@ -114,22 +125,24 @@ func (c *Core) restartConsumers(s *stage) {
 
 // suspect notes that a reader could not read the output that it names. The loss
 // counts against that output's task, not the reader.
-func (c *Core) suspect(reader *taskState, node wire.NodeID, r wire.Result) {
-	t := reader.stage.job.task(r.Missing.TaskID)
-	if t == nil || t.output == nil || t.output.attempt != r.Missing {
+func (c *Core) suspect(j *job, reader Record) {
+	t := j.task(reader.Missing.TaskID)
+	if t == nil || t.output == nil || t.output.Attempt != reader.Missing {
 		return
 	}
 	if t.output.fetchFailures++; t.output.fetchFailures == maxFetchFailures {
-		t.revoke()
-		c.countLoss(t, node, wire.Result{Attempt: r.Missing, Cause: r.Cause})
+		lost := *t.output.Record
+		lost.Cause = reader.Cause
+		c.revoke(t)
+		c.countLoss(t, lost)
 	}
 }
 
 // countLoss ends the job if t has now been lost too often.
-func (c *Core) countLoss(t *taskState, node wire.NodeID, r wire.Result) {
+func (c *Core) countLoss(t *taskState, r Record) {
 	j := t.stage.job
 	if t.losses++; t.losses >= maxLosses && c.job(j.id) == j {
 		r.Cause = fmt.Sprintf("%s (the task was lost %d times)", r.Cause, t.losses)
-		c.end(j, j.failure(node, r))
+		c.end(j, r.failure())
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/sched"
@@ -25,6 +26,15 @@ type (
 	Submitted struct {
 		Job  plan.JobID
 		Plan plan.Job
+
+		// Homes holds the nodes that have each task's input, for stages that
+		// read stored files.
+		Homes map[plan.StageID][][]peer.ID
+
+		// A job that is submitted again, as after a restart, brings the records
+		// that it has made so far and a higher Generation.
+		History    []Record
+		Generation int
 	}
 
 	// Cancelled ends a job, if it is still running.
@@ -32,9 +42,12 @@ type (
 
 	// Updated brings a message from a node.
 	Updated struct {
-		Node   wire.NodeID
+		Node   peer.ID
 		Update wire.Update
 	}
+
+	// Left says that a node has lost its connection.
+	Left struct{ Node peer.ID }
 
 	// Woken comes when the time in Effects.Wake has.
 	Woken struct{}
@@ -45,15 +58,27 @@ var ErrCancelled = errors.New("the job was cancelled")
 
 // Effects are what the core's caller must now do.
 type Effects struct {
-	Orders []Order
-	Parts  []plan.AttemptID // that have just come to count in a last stage
-	Ended  []Ending
-	Wake   time.Time // when to send Woken, if nothing else has happened
+	Orders  []Order
+	Records []Record // to persist, in order and all or none
+	Ended   []Ending
+	Wake    time.Time // when to send Woken, if nothing else has happened
+}
+
+// A Record is the end of an attempt, or else says that its output no longer counts.
+type Record struct {
+	wire.Result
+	Revoked bool
+
+	TaskName       string
+	Node           peer.ID
+	Local          bool
+	Started, Ended time.Time
+	Part           bool // it succeeded, and made a part of the job's result
 }
 
 // An Order is a message for a node.
 type Order struct {
-	Node wire.NodeID
+	Node peer.ID
 	wire.Order
 }
 
@@ -62,7 +87,7 @@ type Core struct {
 	// Slices, not maps, so that the same events always have the same effects.
 	jobs  []*job
 	nodes []*node
-	sched sched.Scheduler[wire.NodeID, plan.JobID]
+	sched sched.Scheduler[peer.ID, plan.JobID]
 
 	now       time.Time
 	nextCheck time.Time
@@ -80,10 +105,21 @@ func (c *Core) Step(now time.Time, e Event) Effects {
 }
 
 func (e Submitted) apply(c *Core) {
-	if c.job(e.Job) == nil {
-		j := newJob(e.Job, e.Plan)
-		c.jobs = append(c.jobs, j)
-		c.sched.AddJob(j.id, j.taskMemory)
+	if c.job(e.Job) != nil {
+		return
+	}
+	j := newJob(e)
+	c.jobs = append(c.jobs, j)
+	c.sched.AddJob(j.id, j.taskMemory)
+	for _, s := range j.stages {
+		for _, t := range s.tasks {
+			if t.output != nil && s != j.last() {
+				c.expect(t.output.Node) // which is dropped if it stays silent
+			}
+		}
+	}
+	if !j.last().incomplete() {
+		c.end(j, nil)
 	}
 }
 
@@ -102,6 +138,12 @@ func (e Updated) apply(c *Core) {
 	}
 }
 
+func (e Left) apply(c *Core) {
+	if n := c.node(e.Node); n != nil {
+		c.drop(n)
+	}
+}
+
 func (Woken) apply(*Core) {}
 
 func (c *Core) job(id plan.JobID) *job {
@@ -111,21 +153,19 @@ func (c *Core) job(id plan.JobID) *job {
 	return nil
 }
 
-func (c *Core) send(node wire.NodeID, o wire.Order) {
+func (c *Core) send(node peer.ID, o wire.Order) {
 	c.effects.Orders = append(c.effects.Orders, Order{node, o})
 }
 
 // dispatch starts every task that has its inputs and can have a container.
 func (c *Core) dispatch() {
 	for _, j := range c.jobs {
-		waiting := 0
-		for _, s := range j.runnable() {
-			waiting += len(s.waiting)
-		}
-		c.sched.SetWaiting(j.id, waiting)
+		c.sched.SetQueue(j.id, j.nextQueue())
 	}
-	for grant, ok := c.sched.Next(); ok; grant, ok = c.sched.Next() {
-		c.start(c.job(grant.Job()).runnable()[0].takeWaiting(), grant)
+	for grant, ok := c.sched.Next(c.now); ok; grant, ok = c.sched.Next(c.now) {
+		j := c.job(grant.Job())
+		c.start(&j.offered.tasks[grant.Task], grant)
+		c.sched.SetQueue(j.id, j.nextQueue())
 	}
 }
 
@@ -134,7 +174,7 @@ func (c *Core) end(j *job, err error) {
 	for _, n := range c.nodes {
 		for _, a := range slices.Clone(n.running) {
 			if a.id.Job == j.id {
-				c.kill(a)
+				c.kill(a, "the job ended")
 			}
 		}
 		c.send(n.id, wire.Order{Release: &j.id})

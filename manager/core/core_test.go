@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/task"
 	"github.com/motley/motley/internal/wire"
@@ -21,7 +23,7 @@ func mapReduce(maps, reducers int) plan.Job {
 	}}
 }
 
-func heartbeat(node wire.NodeID, containers int, running ...plan.AttemptID) Event {
+func heartbeat(node peer.ID, containers int, running ...plan.AttemptID) Event {
 	report := &wire.Report{Containers: containers, MemoryBytes: wire.Resource[int64]{Free: 1 << 30}}
 	for _, id := range running {
 		report.Running = append(report.Running, wire.Progress{Attempt: id})
@@ -59,7 +61,7 @@ func describe(e Effects) string {
 		}
 	}
 	for _, ending := range e.Ended {
-		all = append(all, fmt.Sprint("end ", ending.Parts, " ", ending.Err))
+		all = append(all, fmt.Sprint("end ", ending.Parts(), " ", ending.Err))
 	}
 	return strings.Join(all, ", ")
 }
@@ -73,7 +75,7 @@ type step struct {
 func TestTranscripts(t *testing.T) {
 	mapOutputLost := []step{
 		{heartbeat("n", 1), ""},
-		{Submitted{1, mapReduce(1, 2)}, "start 1.0.0.1"},
+		{Submitted{Job: 1, Plan: mapReduce(1, 2)}, "start 1.0.0.1"},
 		{done("1.0.0.1", 7), "start 1.1.0.1"},
 		{done("1.1.0.1", 0), "start 1.1.1.1"},
 		{missed("1.1.1.1", "1.0.0.1"), "start 1.1.1.2"},
@@ -88,7 +90,7 @@ func TestTranscripts(t *testing.T) {
 			step{done("1.1.1.3", 0), "start 1.1.0.2"},
 			step{done("1.1.0.2", 0), "end [1.1.0.2 1.1.1.3] <nil>"}),
 		"late and repeated results": {
-			{Submitted{1, mapReduce(1, 1)}, ""},
+			{Submitted{Job: 1, Plan: mapReduce(1, 1)}, ""},
 			{heartbeat("n", 1), "start 1.0.0.1"},
 			{ended("1.0.0.1", wire.Result{Outcome: wire.Lost}), "start 1.0.0.2"},
 			{heartbeat("n", 1, parseID("1.0.0.1")), "kill 1.0.0.1"},
@@ -99,8 +101,8 @@ func TestTranscripts(t *testing.T) {
 		},
 		"a failure frees the node for another job": {
 			{heartbeat("n", 2), ""},
-			{Submitted{1, mapReduce(3, 1)}, "start 1.0.0.1, start 1.0.1.1"},
-			{Submitted{2, mapReduce(1, 1)}, ""},
+			{Submitted{Job: 1, Plan: mapReduce(3, 1)}, "start 1.0.0.1, start 1.0.1.1"},
+			{Submitted{Job: 2, Plan: mapReduce(1, 1)}, ""},
 			{ended("1.0.0.1", wire.Result{Outcome: wire.Failed, Cause: "trap"}), "kill 1.0.1.1, start 2.0.0.1, end [] trap"},
 			{Cancelled{2}, "kill 2.0.0.1, end [] the job was cancelled"},
 		},
@@ -117,7 +119,7 @@ func TestTranscripts(t *testing.T) {
 func TestOurOwnStallCondemnsNoNode(t *testing.T) {
 	var c Core
 	c.Step(time.Unix(1, 0), heartbeat("n", 1))
-	c.Step(time.Unix(1, 0), Submitted{1, mapReduce(1, 1)})
+	c.Step(time.Unix(1, 0), Submitted{Job: 1, Plan: mapReduce(1, 1)})
 	if got := describe(c.Step(time.Unix(3600, 0), Woken{})); got != "" {
 		t.Errorf("got %q", got)
 	}
@@ -126,7 +128,7 @@ func TestOurOwnStallCondemnsNoNode(t *testing.T) {
 func TestEndlessLossesEndTheJob(t *testing.T) {
 	var c Core
 	c.Step(time.Unix(1, 0), heartbeat("n", 1))
-	last := c.Step(time.Unix(1, 0), Submitted{1, mapReduce(1, 1)})
+	last := c.Step(time.Unix(1, 0), Submitted{Job: 1, Plan: mapReduce(1, 1)})
 	for n := 1; n <= maxLosses; n++ {
 		last = c.Step(time.Unix(1, 0), ended(fmt.Sprint("1.0.0.", n), wire.Result{Outcome: wire.Lost, Cause: "killed"}))
 	}
@@ -140,7 +142,7 @@ type model struct {
 	*rand.Rand
 	core    Core
 	now     time.Time
-	running map[wire.NodeID][]plan.AttemptID
+	running map[peer.ID][]plan.AttemptID
 	read    map[plan.AttemptID]string // which map outputs each reducer was given
 	ended   []Ending
 }
@@ -162,7 +164,7 @@ func (m *model) step(e Event, faulty bool) {
 	}
 }
 
-func (m *model) finishOne(node wire.NodeID, faulty bool) {
+func (m *model) finishOne(node peer.ID, faulty bool) {
 	r := wire.Result{Attempt: m.running[node][0], Outcome: wire.Succeeded, Task: task.Result{Digest: m.Uint64()}}
 	m.running[node] = m.running[node][1:]
 	deliveries := 1
@@ -178,13 +180,13 @@ func (m *model) finishOne(node wire.NodeID, faulty bool) {
 
 func TestEveryReducerReadsTheSameOutputs(t *testing.T) {
 	for seed := range uint64(500) {
-		m := model{Rand: rand.New(rand.NewPCG(seed, 0)), running: map[wire.NodeID][]plan.AttemptID{}, read: map[plan.AttemptID]string{}}
-		m.step(Submitted{1, mapReduce(1+m.IntN(5), 2+m.IntN(15))}, false)
-		m.step(Submitted{2, mapReduce(1+m.IntN(5), 2+m.IntN(15))}, false)
+		m := model{Rand: rand.New(rand.NewPCG(seed, 0)), running: map[peer.ID][]plan.AttemptID{}, read: map[plan.AttemptID]string{}}
+		m.step(Submitted{Job: 1, Plan: mapReduce(1+m.IntN(5), 2+m.IntN(15))}, false)
+		m.step(Submitted{Job: 2, Plan: mapReduce(1+m.IntN(5), 2+m.IntN(15))}, false)
 		silentFrom := m.IntN(30)
 		for second := 0; len(m.ended) < 2; second++ {
 			m.now = m.now.Add(time.Second)
-			for _, node := range []wire.NodeID{"a", "b", "c"} {
+			for _, node := range []peer.ID{"a", "b", "c"} {
 				if node == "b" && second > silentFrom && second < silentFrom+25 {
 					continue
 				}
@@ -198,12 +200,12 @@ func TestEveryReducerReadsTheSameOutputs(t *testing.T) {
 			}
 		}
 		for _, e := range m.ended {
-			if failure, ok := errors.AsType[*Failure](e.Err); ok {
+			if failure, ok := errors.AsType[*api.Failure](e.Err); ok {
 				t.Fatalf("seed %d: %v", seed, failure)
 			}
-			for _, part := range e.Parts {
-				if m.read[part] != m.read[e.Parts[0]] {
-					t.Fatalf("seed %d: one reducer read %s and another %s", seed, m.read[part], m.read[e.Parts[0]])
+			for _, part := range e.Parts() {
+				if m.read[part] != m.read[e.Parts()[0]] {
+					t.Fatalf("seed %d: one reducer read %s and another %s", seed, m.read[part], m.read[e.Parts()[0]])
 				}
 			}
 		}

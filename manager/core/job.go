@@ -4,9 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
-	"github.com/motley/motley/internal/task"
 	"github.com/motley/motley/internal/wire"
+	"github.com/motley/motley/sched"
 )
 
 type job struct {
@@ -14,7 +15,8 @@ type job struct {
 	plan       plan.Job
 	taskMemory int64
 	stages     []*stage
-	logs       logs
+	offered    *stage // whose queue the scheduler has
+	generation int
 }
 
 type stage struct {
@@ -24,11 +26,12 @@ type stage struct {
 	sources   []*stage // whose output it reads
 	consumers []*stage // that read its output
 
-	waiting []int // tasks with no attempt that is running or that counts
+	waiting *sched.Queue[peer.ID] // tasks with no attempt that is running or that counts
 	done    int
 	version int // of its set of outputs; a loss starts a new one
 
 	started, ended time.Time
+	attempts       int
 }
 
 type taskState struct {
@@ -39,24 +42,23 @@ type taskState struct {
 	running  *attempt
 	output   *output // of the attempt that counts
 
-	// used is the result of the last attempt to count. Consumers may have read
-	// its output, even if that has since been lost.
-	used *task.Result
+	// used is the last attempt to count. Consumers may have read its output, even
+	// if that has since been lost.
+	used *Record
 }
 
 type output struct {
-	attempt       plan.AttemptID
-	node          wire.NodeID
+	*Record
 	fetchFailures int
 }
 
-func newJob(id plan.JobID, p plan.Job) *job {
-	j := &job{id: id, plan: p, taskMemory: p.TaskMemory()}
-	for i, planned := range p.Stages {
+func newJob(e Submitted) *job {
+	j := &job{id: e.Job, plan: e.Plan, taskMemory: e.Plan.TaskMemory(), generation: e.Generation}
+	for i, planned := range e.Plan.Stages {
 		s := &stage{job: j, id: plan.StageID(i), tasks: make([]taskState, planned.Tasks)}
+		s.waiting = sched.NewQueue(planned.Tasks, e.Homes[s.id])
 		for index := range s.tasks {
 			s.tasks[index] = taskState{stage: s, index: index}
-			s.waiting = append(s.waiting, index)
 		}
 		for _, in := range planned.Inputs {
 			if in.Edge != plan.Files {
@@ -66,7 +68,37 @@ func newJob(id plan.JobID, p plan.Job) *job {
 		}
 		j.stages = append(j.stages, s)
 	}
+	for _, r := range e.History {
+		j.task(r.Attempt.TaskID).apply(r)
+	}
+	for _, s := range j.stages {
+		for i := range s.tasks {
+			if s.tasks[i].output == nil {
+				s.waiting.Push(i)
+			}
+		}
+	}
 	return j
+}
+
+// apply makes the change that r records. It is all that a restart replays.
+func (t *taskState) apply(r Record) {
+	s := t.stage
+	if r.Revoked {
+		t.output = nil
+		s.done--
+		s.version++
+		return
+	}
+	s.attempts++
+	if s.ended = r.Ended; s.started.IsZero() || r.Started.Before(s.started) {
+		s.started = r.Started
+	}
+	if r.Outcome == wire.Succeeded {
+		r.Log = "" // which only the record's reader wants
+		t.output, t.used = &output{Record: &r}, &r
+		s.done++
+	}
 }
 
 func (j *job) last() *stage { return j.stages[len(j.stages)-1] }
@@ -82,16 +114,16 @@ func (j *job) task(id plan.TaskID) *taskState {
 	return nil
 }
 
-// runnable returns the stages that have tasks to start, earliest first. A task
-// waits for all of its inputs, so it never holds a container that they need.
-func (j *job) runnable() []*stage {
-	var stages []*stage
+// nextQueue offers the earliest stage that has tasks to start. A task waits for
+// all of its inputs, so it never holds a container that they need.
+func (j *job) nextQueue() *sched.Queue[peer.ID] {
 	for _, s := range j.stages {
-		if len(s.waiting) > 0 && s.needed() && !slices.ContainsFunc(s.sources, (*stage).incomplete) {
-			stages = append(stages, s)
+		if s.waiting.Len() > 0 && s.needed() && !slices.ContainsFunc(s.sources, (*stage).incomplete) {
+			j.offered = s
+			return s.waiting
 		}
 	}
-	return stages
+	return nil
 }
 
 func (s *stage) incomplete() bool { return s.done < len(s.tasks) }
@@ -101,18 +133,4 @@ func (s *stage) needed() bool {
 	return s.incomplete() && (s == s.job.last() || slices.ContainsFunc(s.consumers, (*stage).needed))
 }
 
-func (s *stage) takeWaiting() *taskState {
-	t := &s.tasks[s.waiting[0]]
-	s.waiting = s.waiting[1:]
-	return t
-}
-
-func (t *taskState) requeue() { t.stage.waiting = append(t.stage.waiting, t.index) }
-
-// revoke makes a task that was done wait again.
-func (t *taskState) revoke() {
-	t.output = nil
-	t.stage.done--
-	t.stage.version++
-	t.requeue()
-}
+func (t *taskState) requeue() { t.stage.waiting.Push(t.index) }

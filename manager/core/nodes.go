@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/sched"
@@ -14,16 +16,24 @@ const (
 	silenceLimit = 15 * time.Second
 
 	checkPeriod = time.Second
+
+	// A node is set aside for this long once it has caused maxStrikes failures
+	// within it.
+	strikePeriod = 5 * time.Minute
+	maxStrikes   = 3
 )
 
 type node struct {
-	id      wire.NodeID
+	id      peer.ID
 	report  wire.Report
 	heard   time.Time
 	running []*attempt
+
+	strikes    []time.Time
+	asideUntil time.Time
 }
 
-func (c *Core) node(id wire.NodeID) *node {
+func (c *Core) node(id peer.ID) *node {
 	if i := slices.IndexFunc(c.nodes, func(n *node) bool { return n.id == id }); i >= 0 {
 		return c.nodes[i]
 	}
@@ -42,16 +52,37 @@ func (n *node) attempt(id plan.AttemptID) *attempt {
 
 func (n *node) headroom() sched.Headroom {
 	free := sched.Capacity{Cores: n.report.Cores.Free, MemoryBytes: n.report.MemoryBytes.Free}
-	return sched.Headroom{Capacity: free, Containers: n.report.Containers}
+	return sched.Headroom{Capacity: free, Containers: n.report.Containers, Closed: n.report.Closed || n.aside()}
 }
 
-// hear takes a heartbeat. The first one adds the node.
-func (c *Core) hear(id wire.NodeID, report wire.Report) {
+func (n *node) aside() bool { return n.heard.Before(n.asideUntil) }
+
+// strike counts a failure against n, if any other node could take its work.
+func (c *Core) strike(n *node) bool {
+	if !slices.ContainsFunc(c.nodes, func(other *node) bool { return other != n && !other.headroom().Closed }) {
+		return false
+	}
+	n.strikes = slices.DeleteFunc(append(n.strikes, c.now), func(at time.Time) bool { return c.now.Sub(at) > strikePeriod })
+	if len(n.strikes) >= maxStrikes {
+		n.asideUntil = c.now.Add(strikePeriod)
+		c.sched.SetNode(n.id, n.headroom())
+	}
+	return true
+}
+
+// expect returns the node of that name. A new one takes no tasks until it reports.
+func (c *Core) expect(id peer.ID) *node {
 	n := c.node(id)
 	if n == nil {
-		n = &node{id: id}
+		n = &node{id: id, heard: c.now, report: wire.Report{Closed: true}}
 		c.nodes = append(c.nodes, n)
 	}
+	return n
+}
+
+// hear takes a heartbeat.
+func (c *Core) hear(id peer.ID, report wire.Report) {
+	n := c.expect(id)
 	n.report, n.heard = report, c.now
 	c.sched.SetNode(id, n.headroom())
 	for _, p := range report.Running {
@@ -59,6 +90,11 @@ func (c *Core) hear(id wire.NodeID, report wire.Report) {
 			a.seen, a.fraction = c.now, p.Fraction
 		} else {
 			c.send(id, wire.Order{Kill: &p.Attempt})
+		}
+	}
+	for _, job := range report.Jobs {
+		if c.job(job) == nil {
+			c.send(id, wire.Order{Release: &job})
 		}
 	}
 }
@@ -90,25 +126,31 @@ func (c *Core) checkLiveness() {
 	}
 }
 
-func (c *Core) lose(a *attempt, cause string) {
-	c.kill(a)
-	c.countLoss(a.task, a.node.id, wire.Result{Attempt: a.id, Cause: cause})
-}
+func (c *Core) lose(a *attempt, cause string) { c.countLoss(a.task, c.kill(a, cause)) }
 
-// drop forgets a dead node, and the outputs that only it had.
+// drop forgets a dead node, and the outputs that cannot be read without it.
 func (c *Core) drop(n *node) {
 	for len(n.running) > 0 {
-		c.lose(n.running[0], "the node stopped reporting")
+		c.lose(n.running[0], "the node was lost")
 	}
+	c.nodes = slices.DeleteFunc(c.nodes, func(other *node) bool { return other == n })
+	c.sched.RemoveNode(n.id)
 	for _, j := range c.jobs {
-		for _, s := range j.stages[:len(j.stages)-1] {
+		for _, s := range j.stages {
 			for i := range s.tasks {
-				if t := &s.tasks[i]; t.output != nil && t.output.node == n.id {
-					t.revoke()
+				if t := &s.tasks[i]; t.output != nil && c.lostWith(n, t.output) {
+					c.revoke(t)
 				}
 			}
 		}
 	}
-	c.nodes = slices.DeleteFunc(c.nodes, func(other *node) bool { return other == n })
-	c.sched.RemoveNode(n.id)
+}
+
+func (c *Core) lostWith(n *node, o *output) bool {
+	if !o.Part {
+		return o.Node == n.id
+	}
+	return o.Content != nil && slices.ContainsFunc(o.Content.Stripes, func(s layout.Stripe) bool {
+		return s.Margin(func(p layout.Piece) bool { return c.node(p.Node.ID) != nil }) < 0
+	})
 }

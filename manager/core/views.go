@@ -2,8 +2,12 @@ package core
 
 import (
 	"fmt"
-	"time"
+	"slices"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/task"
 	"github.com/motley/motley/internal/wire"
@@ -26,132 +30,120 @@ func (c *Core) Outputs(q wire.OutputsQuery) wire.OutputsPage {
 	tasks := first.stage.tasks[q.First:]
 	page := wire.OutputsPage{More: len(tasks) > pageSize}
 	for _, t := range tasks[:min(len(tasks), pageSize)] {
-		page.Outputs = append(page.Outputs, wire.Output{Node: t.output.node, Attempt: t.output.attempt.Number})
+		page.Outputs = append(page.Outputs, wire.Output{Node: t.output.Node, Attempt: t.output.Attempt.Number})
 	}
 	return page
 }
 
-// A Status is a running job as it stands.
-type Status struct {
-	Stages     []StageStatus
-	TaskMemory int64
-	Running    int
-	EAC        int          // of all nodes, for tasks of this job
-	Blocked    sched.Reason // why nothing is running, if nothing is
+// A NodeStatus is a node's part in the running jobs.
+type NodeStatus struct {
+	Running int
+	Outputs int // that only it has
+	Aside   bool
 }
 
-// A StageStatus tells how far a stage has come.
-type StageStatus struct {
-	Kind     plan.Kind
-	Tasks    int
-	Done     int
-	Progress float64 // in tasks, counting parts of the running ones
-}
-
-// Status returns the state of a job, if it is running.
-func (c *Core) Status(id plan.JobID) (Status, bool) {
-	j := c.job(id)
-	if j == nil {
-		return Status{}, false
-	}
-	status := Status{TaskMemory: j.taskMemory}
-	for i, s := range j.stages {
-		status.Stages = append(status.Stages, StageStatus{j.plan.Stages[i].Work.Kind, len(s.tasks), s.done, float64(s.done)})
-	}
-	for _, n := range c.nodes {
-		status.EAC += n.headroom().EAC(j.taskMemory)
-		for _, a := range n.running {
-			if a.id.Job == id {
-				status.Running++
-				status.Stages[a.id.Stage].Progress += a.fraction
+// NodeStatuses returns the status of each live node.
+func (c *Core) NodeStatuses() map[peer.ID]NodeStatus {
+	outputs := map[peer.ID]int{}
+	for _, j := range c.jobs {
+		for _, s := range j.stages[:len(j.stages)-1] {
+			for _, t := range s.tasks {
+				if t.output != nil {
+					outputs[t.output.Node]++
+				}
 			}
 		}
 	}
-	if status.Running == 0 {
-		status.Blocked = c.sched.Why(id)
+	statuses := map[peer.ID]NodeStatus{}
+	for _, n := range c.nodes {
+		statuses[n.id] = NodeStatus{len(n.running), outputs[n.id], n.aside()}
 	}
-	return status, true
+	return statuses
+}
+
+// Runs reports whether a node has an attempt of a job.
+func (c *Core) Runs(id peer.ID, job plan.JobID) bool {
+	n := c.node(id)
+	return n != nil && slices.ContainsFunc(n.running, func(a *attempt) bool { return a.id.Job == job })
+}
+
+// Progress returns the state of a job, if it is running.
+func (c *Core) Progress(id plan.JobID) (api.Progress, bool) {
+	j := c.job(id)
+	if j == nil {
+		return api.Progress{}, false
+	}
+	p := j.progress()
+	for _, n := range c.nodes {
+		p.EAC += n.headroom().EAC(j.taskMemory)
+		for _, a := range n.running {
+			if a.id.Job == id {
+				p.Running++
+				p.Stages[a.id.Stage].Progress += a.fraction
+			}
+		}
+	}
+	switch why := c.sched.Why(id); {
+	case p.Running > 0:
+	case why == sched.NoMemory:
+		p.Waiting = fmt.Sprintf("no node has %s of memory free (see --memory and --buffer)", humanize.IBytes(uint64(j.taskMemory)))
+	case why == sched.NoNodes:
+		p.Waiting = string(why)
+	}
+	return p, true
+}
+
+func (j *job) progress() (p api.Progress) {
+	for i, s := range j.stages {
+		var stats task.Stats
+		local := 0
+		for _, t := range s.tasks {
+			if t.output != nil {
+				if stats.Add(t.output.Task.Stats); t.output.Local {
+					local++
+				}
+			}
+		}
+		p.Stages = append(p.Stages, api.Stage{
+			Kind: j.plan.Stages[i].Work.Kind, Tasks: len(s.tasks), Done: s.done, Progress: float64(s.done),
+			Local: local, Reruns: s.attempts - s.done, Seconds: s.ended.Sub(s.started).Seconds(),
+			InputRecords: stats.InputRecords, InputBytes: stats.InputBytes, EmittedRecords: stats.EmittedRecords,
+			OutputBytes: stats.OutputBytes, SpilledBytes: stats.SpilledBytes, Counters: stats.Counters,
+		})
+	}
+	return p
 }
 
 // An Ending is all that remains of a job.
 type Ending struct {
-	Job  plan.JobID
-	Err  error // ErrCancelled, a *Failure, or nil
-	Logs []Log
-
-	// The rest is set only if Err is nil.
-	Stages      []StageSummary
-	Parts       []plan.AttemptID // that count, in the last stage
-	Description plan.Description
-}
-
-// A StageSummary totals the attempts that count in a stage.
-type StageSummary struct {
-	Kind    plan.Kind
-	Tasks   int
-	Reruns  int
-	Elapsed time.Duration
-	Stats   task.Stats
+	Job plan.JobID
+	Err error // ErrCancelled, an *api.Failure, or nil
+	api.Progress
+	Results []wire.Result // that count in the last stage, if Err is nil
 }
 
 func (j *job) ending(err error) Ending {
-	e := Ending{Job: j.id, Err: err, Logs: j.logs.kept}
-	if err != nil {
-		return e
-	}
-	for i, s := range j.stages {
-		summary := StageSummary{Kind: j.plan.Stages[i].Work.Kind, Tasks: len(s.tasks), Elapsed: s.ended.Sub(s.started)}
-		for _, t := range s.tasks {
-			summary.Reruns += t.attempts - 1
-			summary.Stats.Add(t.used.Stats)
+	e := Ending{Job: j.id, Err: err, Progress: j.progress()}
+	if err == nil {
+		for _, t := range j.last().tasks {
+			e.Results = append(e.Results, t.output.Result)
 		}
-		e.Stages = append(e.Stages, summary)
-	}
-	for _, t := range j.last().tasks {
-		e.Parts, e.Description = append(e.Parts, t.output.attempt), t.used.Description
 	}
 	return e
 }
 
-// A Failure is the attempt that ended a job.
-type Failure struct {
-	Cause string
-	Where string // in the input files, if it was reading any
-	Task  string
-	Node  wire.NodeID
-	Log   string
+// Parts returns the attempts whose parts make the job's result.
+func (e Ending) Parts() (parts []plan.AttemptID) {
+	for _, r := range e.Results {
+		parts = append(parts, r.Attempt)
+	}
+	return parts
 }
 
-func (f *Failure) Error() string { return f.Cause }
-
-func (j *job) failure(node wire.NodeID, r wire.Result) *Failure {
-	return &Failure{r.Cause, r.Where, j.taskName(r.Attempt.TaskID), node, r.Log}
+func (r Record) failure() *api.Failure {
+	return &api.Failure{Cause: r.Cause, Input: r.Where, Task: r.TaskName, Node: string(r.Node), Stderr: r.Log}
 }
 
 func (j *job) taskName(id plan.TaskID) string {
 	return fmt.Sprintf("%s %d", j.plan.Stages[id.Stage].Work.Kind, id.Index)
-}
-
-// A Log is what one successful attempt's guests wrote to standard error.
-type Log struct {
-	Task string
-	Text string
-}
-
-// maxLogBytes is how much a job keeps of all its attempts' logs.
-const maxLogBytes = 32 << 10
-
-type logs struct {
-	kept []Log
-	size int
-}
-
-func (l *logs) add(j *job, r wire.Result) {
-	if r.Log == "" || l.size >= maxLogBytes {
-		return
-	}
-	l.kept = append(l.kept, Log{j.taskName(r.Attempt.TaskID), r.Log})
-	if l.size += len(r.Log); l.size >= maxLogBytes {
-		l.kept = append(l.kept, Log{"later tasks", "[cut short]"})
-	}
 }

@@ -9,9 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/motley/motley/internal/input"
+	"github.com/motley/motley/internal/scratch"
 )
 
-// A board is memory that a worker writes and its agent reads. Posting to it
+// A board is memory that a worker shares with its agent. Posting to it
 // costs no system call, and what it says outlives a worker that hangs or dies.
 type board struct {
 	moves    atomic.Uint64 // counts reads and writes by guests
@@ -21,6 +22,8 @@ type board struct {
 
 	logSize          atomic.Uint64
 	logHead, logTail [logPart]byte // the tail is a ring
+
+	window [256 << 10]byte // in which the agent puts what the worker has asked for
 }
 
 // What a worker is doing. Only the last two count towards a guest's timeout.
@@ -37,7 +40,7 @@ const (
 
 // createBoardFile returns a nameless file to hold a board.
 func createBoardFile(dir string) (*os.File, error) {
-	f, err := createNameless(dir)
+	f, err := scratch.CreateNameless(dir)
 	if err != nil {
 		return nil, err
 	}

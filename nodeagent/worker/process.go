@@ -29,9 +29,9 @@ type Process struct {
 }
 
 // Start starts a worker, whose few temporary files go in scratchDir.
-func Start(scratchDir string) (*Process, error) {
+func Start(scratchDir string, priority sysproc.Priority) (*Process, error) {
 	p := new(Process)
-	if err := p.start(scratchDir); err != nil {
+	if err := p.start(scratchDir, priority); err != nil {
 		if p.board != nil {
 			p.board.unmap()
 		}
@@ -40,7 +40,7 @@ func Start(scratchDir string) (*Process, error) {
 	return p, nil
 }
 
-func (p *Process) start(scratchDir string) error {
+func (p *Process) start(scratchDir string, priority sysproc.Priority) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func (p *Process) start(scratchDir string) error {
 	if err := cmp.Or(stdinErr, stdoutErr); err != nil {
 		return err
 	}
-	if p.exited, err = sysproc.Start(p.cmd); err != nil {
+	if p.exited, err = sysproc.StartAt(p.cmd, priority); err != nil {
 		return err
 	}
 	p.pipe, p.probe = wire.NewPipe(stdout, stdin), &process.Process{Pid: int32(p.cmd.Process.Pid)}
@@ -87,12 +87,9 @@ func (p *Process) kill() error {
 }
 
 // Usage returns the worker's CPU time and resident memory, or zeros if it has gone.
-func (p *Process) Usage() (cpu time.Duration, memoryBytes int64) { return Usage(p.probe) }
-
-// Usage returns a process's CPU time and resident memory, or zeros if it has gone.
-func Usage(p *process.Process) (cpu time.Duration, memoryBytes int64) {
-	times, timesErr := p.Times()
-	memory, memoryErr := p.MemoryInfo()
+func (p *Process) Usage() (cpu time.Duration, memoryBytes int64) {
+	times, timesErr := p.probe.Times()
+	memory, memoryErr := p.probe.MemoryInfo()
 	if timesErr != nil || memoryErr != nil {
 		return 0, 0
 	}
@@ -107,18 +104,12 @@ type Result struct {
 
 // Do gives the worker a request and watches over it, telling progress how much
 // of it is done. If ctx ends or a limit is passed, it kills the worker.
-func (p *Process) Do(ctx context.Context, req Request, limits Limits, progress func(fraction float64)) Result {
+func (p *Process) Do(ctx context.Context, req Request, feed Feed, limits Limits, progress func(fraction float64)) Result {
 	p.board.reset()
 	split := req.split()
 	var r reply
 	replied := make(chan error, 1)
-	go func() {
-		err := p.pipe.Encode(req)
-		if err == nil {
-			err = p.pipe.Decode(&r)
-		}
-		replied <- err
-	}()
+	go func() { replied <- p.converse(req, feed, &r) }()
 
 	ticker := time.NewTicker(limits.period())
 	defer ticker.Stop()
@@ -128,7 +119,7 @@ func (p *Process) Do(ctx context.Context, req Request, limits Limits, progress f
 		select {
 		case err := <-replied:
 			if ended = true; err != nil {
-				r = reply{Outcome: wire.Lost, Cause: p.crash.explain(p.kill())}
+				r = reply{Outcome: wire.Lost, Cause: p.crash.explain(p.kill()), NodeFault: true}
 			}
 		case <-ctx.Done():
 			verdict = reply{Outcome: wire.Lost, Cause: "stopped"}
@@ -144,11 +135,29 @@ func (p *Process) Do(ctx context.Context, req Request, limits Limits, progress f
 		}
 	}
 
-	result := wire.Result{Attempt: req.Task.Attempt, Outcome: r.Outcome, Task: r.Task, Cause: r.Cause, Missing: r.Missing, Log: p.board.log()}
+	result := wire.Result{Attempt: req.Task.Attempt, Outcome: r.Outcome, Task: r.Task, Cause: r.Cause, Missing: r.Missing, NodeFault: r.NodeFault, Log: p.board.log()}
 	if r.Outcome != wire.Succeeded {
 		result.Where = split.Describe(p.board.position())
 	}
 	return Result{result, r.BadCache}
+}
+
+// converse sends req, and answers the worker's calls until it replies.
+func (p *Process) converse(req Request, feed Feed, r *reply) error {
+	for next := (toWorker{Request: &req}); ; {
+		var m fromWorker
+		if err := p.pipe.Encode(next); err != nil {
+			return err
+		}
+		if err := p.pipe.Decode(&m); err != nil {
+			return err
+		}
+		if m.Call == nil {
+			*r = *cmp.Or(m.Reply, r)
+			return nil
+		}
+		next = toWorker{Answer: new(m.Call.answer(feed, p.board.window[:]))}
+	}
 }
 
 // A crashLog keeps the start of a worker's own standard error, where Go's

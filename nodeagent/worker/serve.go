@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"syscall"
 
 	"github.com/motley/motley/internal/arena"
 	"github.com/motley/motley/internal/input"
@@ -34,23 +35,45 @@ type Request struct {
 	Compile *plan.Module
 
 	Task       plan.Task
-	Sources    map[plan.StageID][]int // the attempt that counts, for each task of a stage
-	ScratchDir string                 // the job's, on this node
+	Sources    map[plan.StageID]Source
+	ScratchDir string // the job's, on this node
 
 	CacheDir string // holds a folder for each module, named by its digest
 }
 
+// A Source tells, for each task of a stage, which attempt counts and whether its
+// output is on another node.
+type Source struct {
+	Attempts []int
+	Remote   []bool
+}
+
+// Each message on the pipes has one field set.
+type (
+	toWorker struct {
+		Request *Request `cbor:",omitempty"`
+		Answer  *answer  `cbor:",omitempty"`
+	}
+	fromWorker struct {
+		Reply *reply `cbor:",omitempty"`
+		Call  *call  `cbor:",omitempty"`
+	}
+)
+
 type reply struct {
-	Outcome  wire.Outcome
-	Task     task.Result
-	Cause    string
-	Missing  plan.AttemptID
-	BadCache string // the digest of a module that would not load
+	NodeFault bool
+	Outcome   wire.Outcome
+	Task      task.Result
+	Cause     string
+	Missing   plan.AttemptID
+	BadCache  string // the digest of a module that would not load
 }
 
 // A server holds what a worker keeps from one task to the next.
 type server struct {
 	board   *board
+	pipe    wire.Pipe
+	answers chan answer
 	modules map[string]*wasm.Module // by digest
 	mem     *arena.Arena
 	memSize int
@@ -65,8 +88,7 @@ func Serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s := &server{board: b, modules: map[string]*wasm.Module{}}
-	pipe := wire.NewPipe(os.Stdin, os.Stdout)
+	s := &server{board: b, pipe: wire.NewPipe(os.Stdin, os.Stdout), answers: make(chan answer), modules: map[string]*wasm.Module{}}
 
 	// Requests are served on the side, so that the agent's death ends even a
 	// task that would not.
@@ -74,19 +96,23 @@ func Serve(ctx context.Context) error {
 	requests := make(chan Request)
 	go func() {
 		for req := range requests {
-			if err := pipe.Encode(s.serve(ctx, req)); err != nil {
+			if err := s.pipe.Encode(fromWorker{Reply: s.serve(ctx, req)}); err != nil {
 				failed <- err
 			}
 		}
 	}()
 	go func() {
 		for {
-			var req Request
-			if err := pipe.Decode(&req); err != nil {
+			var m toWorker
+			switch err := s.pipe.Decode(&m); {
+			case err != nil:
 				failed <- err
 				return
+			case m.Request != nil:
+				requests <- *m.Request
+			default:
+				s.answers <- *m.Answer
 			}
-			requests <- req
 		}
 	}()
 	if err := <-failed; !errors.Is(err, io.EOF) {
@@ -95,7 +121,7 @@ func Serve(ctx context.Context) error {
 	return nil
 }
 
-func (s *server) serve(ctx context.Context, req Request) reply {
+func (s *server) serve(ctx context.Context, req Request) *reply {
 	var r reply
 	var err error
 	if req.Compile != nil {
@@ -109,15 +135,19 @@ func (s *server) serve(ctx context.Context, req Request) reply {
 	}
 	if lost, ok := errors.AsType[lostInputError](err); ok {
 		r.Outcome, r.Missing = wire.InputLost, lost.attempt
+	} else if _, ok := errors.AsType[feedError](err); ok {
+		r.Outcome = wire.Lost
+	} else {
+		_, r.NodeFault = errors.AsType[syscall.Errno](err) // such as a full disk
 	}
-	return r
+	return &r
 }
 
 func (s *server) runTask(ctx context.Context, req Request) (r reply, err error) {
 	if err := s.resetArena(req.Task.Settings.BufferBytes); err != nil {
 		return r, err
 	}
-	h := &host{store: store{req: &req}, board: s.board}
+	h := &host{store: store{req: &req, server: s}, board: s.board}
 	h.runGuest = func(m plan.Module, g wasm.Guest) error {
 		module, err := s.load(ctx, m, req.CacheDir)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/motley/motley/internal/output"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/record"
+	"github.com/motley/motley/internal/scratch"
 	"github.com/motley/motley/internal/shuffle"
 )
 
@@ -22,10 +24,16 @@ import (
 // so none is ever read before the manager has accepted it.
 type store struct {
 	req     *Request
+	server  *server
 	closers []io.Closer
 }
 
-func (s *store) OpenFile(f input.File) (input.Handle, error) { return input.OpenLocal(f) }
+func (s *store) OpenFile(p input.Piece) (input.Handle, error) {
+	if p.Stored == 0 {
+		return input.OpenLocal(p)
+	}
+	return fed{s.server, call{Index: slices.Index(s.req.split(), p)}}, nil
+}
 
 func (s *store) CreatePart() (io.Writer, error) {
 	part, err := output.CreatePart(s.req.Task.Work.OutputDir, s.req.Task.Attempt)
@@ -33,23 +41,25 @@ func (s *store) CreatePart() (io.Writer, error) {
 }
 
 func (s *store) CreateShuffle() (shuffle.File, error) {
-	f, err := os.Create(s.shufflePath(s.req.Task.Attempt))
+	f, err := os.Create(OutputPath(s.req.ScratchDir, s.req.Task.Attempt))
 	return f, s.own(f, err)
 }
 
 func (s *store) CreateSpill() (shuffle.File, error) {
-	f, err := createNameless(s.req.ScratchDir)
+	f, err := scratch.CreateNameless(s.req.ScratchDir)
 	return f, s.own(f, err)
 }
 
 func (s *store) OpenShuffle(from plan.StageID, partition int) record.Source {
-	r := &shuffleReader{store: s, from: from, partition: partition}
+	r := &shuffleReader{store: s, from: from, partition: partition, current: record.Batches()}
+	r.remote = shuffle.NewReceiver(fed{s.server, call{Shuffle: true, Index: int(from)}})
 	s.closers = append(s.closers, r)
 	return r
 }
 
-func (s *store) shufflePath(attempt plan.AttemptID) string {
-	return filepath.Join(s.req.ScratchDir, attempt.String())
+// OutputPath returns the file that an attempt writes in its job's folder.
+func OutputPath(jobDir string, attempt plan.AttemptID) string {
+	return filepath.Join(jobDir, attempt.String())
 }
 
 // own makes the store close c, unless opening it failed with err.
@@ -66,19 +76,6 @@ func (s *store) close(err error) error {
 		err = cmp.Or(err, c.Close())
 	}
 	return err
-}
-
-// createNameless returns a file in dir that goes when it is closed, even by a kill.
-func createNameless(dir string) (*os.File, error) {
-	f, err := os.CreateTemp(dir, "temp-")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(f.Name()); err != nil {
-		f.Close()
-		return nil, err
-	}
-	return f, nil
 }
 
 // A lostInputError reports another attempt's output as missing or damaged.
@@ -101,21 +98,24 @@ type shuffleReader struct {
 	next    int // the task whose output comes next
 	attempt plan.AttemptID
 	file    *os.File
-	reader  shuffle.Reader
+	local   shuffle.Reader
+	remote  *shuffle.Receiver
+	current record.Source
 }
 
 func (r *shuffleReader) Next() (record.Batch, error) {
 	for {
-		b, err := r.reader.Next()
+		b, err := r.current.Next()
 		if errors.Is(err, io.EOF) {
-			if r.next == len(r.store.req.Sources[r.from]) {
+			if r.next == len(r.store.req.Sources[r.from].Attempts) {
 				return nil, io.EOF
 			}
 			if err = r.openNext(); err == nil {
 				continue
 			}
 		}
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, shuffle.ErrDamaged) || errors.Is(err, unix.EIO) {
+		_, unfetched := errors.AsType[feedError](err)
+		if unfetched || errors.Is(err, fs.ErrNotExist) || errors.Is(err, shuffle.ErrDamaged) || errors.Is(err, unix.EIO) {
 			return nil, lostInputError{r.attempt, err}
 		}
 		return b, err
@@ -128,12 +128,17 @@ func (r *shuffleReader) openNext() (err error) {
 	}
 	req := r.store.req
 	r.attempt.TaskID = plan.TaskID{Job: req.Task.Attempt.Job, Stage: r.from, Index: r.next}
-	r.attempt.Number = req.Sources[r.from][r.next]
-	r.next++
-	if r.file, err = os.Open(r.store.shufflePath(r.attempt)); err != nil {
+	r.attempt.Number = req.Sources[r.from].Attempts[r.next]
+	remote := req.Sources[r.from].Remote[r.next]
+	if r.next++; remote {
+		r.current = r.remote
+		return nil
+	}
+	r.current = &r.local
+	if r.file, err = os.Open(OutputPath(req.ScratchDir, r.attempt)); err != nil {
 		return err
 	}
-	return r.reader.Open(r.file, r.partition)
+	return r.local.Open(r.file, r.partition)
 }
 
 func (r *shuffleReader) Close() error {

@@ -1,0 +1,210 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/motley/motley/internal/plan"
+)
+
+// The calls on jobs.
+var (
+	SubmitJob = Call[JobSpec, Job]{"jobs/submit", User, Repeatable, "Start a job"}
+	GetJob    = Call[JobQuery, Job]{"jobs/get", Viewer, Repeatable, "Describe a job, perhaps after waiting for its end"}
+	ListJobs  = Call[JobsQuery, Jobs]{"jobs/list", Viewer, Repeatable, "List a page of jobs, the newest first"}
+	JobLogs   = Call[LogsQuery, Attempts]{"jobs/logs", User, Repeatable, "List a page of the attempts that printed something or did not succeed"}
+	CancelJob = Call[JobQuery, Job]{"jobs/cancel", User, Repeatable, "Cancel a job"}
+)
+
+// The defaults of JobOptions.
+const (
+	DefaultMemoryBytes = 512 << 20
+	DefaultBufferBytes = 128 << 20
+	DefaultTimeout     = 10 * time.Minute
+)
+
+// JobOptions are the flags of "motley run" that name no file. Zero stands for
+// the default.
+type JobOptions struct {
+	Args            []string `json:"args,omitempty"`
+	Env             []string `json:"env,omitempty" doc:"KEY=VALUE"`
+	Seed            *uint64  `json:"seed,omitempty"`
+	MemoryBytes     int64    `json:"memory_bytes,omitempty" minimum:"65536" maximum:"2147483648"`
+	BufferBytes     int      `json:"buffer_bytes,omitempty" minimum:"1024" maximum:"4294967296"`
+	TimeoutSeconds  float64  `json:"timeout_seconds,omitempty" minimum:"0" maximum:"9e9"`
+	SplitSize       int64    `json:"split_size,omitempty" minimum:"0" maximum:"4e18"`
+	Tasks           int      `json:"tasks,omitempty" minimum:"0" maximum:"1000000" doc:"Maps to run with no input"`
+	Reducers        int      `json:"reducers,omitempty" minimum:"0" maximum:"10000"`
+	KeyFields       int      `json:"key_fields,omitempty" minimum:"0"`
+	PartitionFields int      `json:"partition_fields,omitempty" minimum:"0"`
+	Sorted          bool     `json:"sorted,omitempty"`
+	SortValues      bool     `json:"sort_values,omitempty"`
+}
+
+// maxGuestText limits arguments and environment, which travel with every task.
+const maxGuestText = 1 << 20
+
+// Check finds the faults that the limits on each option do not.
+func (o JobOptions) Check() error {
+	for _, pair := range o.Env {
+		if strings.Index(pair, "=") < 1 {
+			return fmt.Errorf("--env %q is not KEY=VALUE", pair)
+		}
+	}
+	switch {
+	case o.Sorted && o.PartitionFields > 0:
+		return errors.New("--sorted divides whole keys by range, so it cannot have --partition-fields too")
+	case len(strings.Join(o.Args, " "))+len(strings.Join(o.Env, " ")) > maxGuestText:
+		return errors.New("arguments and --env come to more than the limit of 1 MiB; use --file")
+	}
+	return nil
+}
+
+// Request returns a request that lacks only its files and programs.
+func (o JobOptions) Request() plan.Request {
+	return plan.Request{
+		Settings: plan.Settings{
+			Args:        o.Args,
+			Env:         o.Env,
+			Seed:        *cmp.Or(o.Seed, new(rand.Uint64())),
+			MemoryBytes: cmp.Or(o.MemoryBytes, DefaultMemoryBytes),
+			BufferBytes: cmp.Or(o.BufferBytes, DefaultBufferBytes),
+			Timeout:     cmp.Or(time.Duration(o.TimeoutSeconds*float64(time.Second)), DefaultTimeout),
+		},
+		Tasks: o.Tasks, SplitSize: o.SplitSize, Reducers: o.Reducers,
+		KeyFields: o.KeyFields, PartitionFields: o.PartitionFields, Sorted: o.Sorted, SortValues: o.SortValues,
+	}
+}
+
+// A Source is a stored file or folder; an input may also be a glob.
+type Source struct {
+	Path string `json:"path"`
+	Name string `json:"name,omitempty" maxLength:"4096" doc:"What messages and guests call it, if not by its path"`
+}
+
+// A Program is a built-in or a stored module.
+type Program struct {
+	Builtin string  `json:"builtin,omitempty"`
+	Module  *Source `json:"module,omitempty"`
+}
+
+// A JobSpec asks for a job.
+type JobSpec struct {
+	Key  string `json:"key,omitempty" maxLength:"100" doc:"A second submission with the same key returns the first job"`
+	Name string `json:"name,omitempty" maxLength:"200"`
+
+	Job     *Source `json:"job,omitempty" doc:"The module of an SDK job"`
+	Map     Program `json:"map,omitzero" required:"false"`
+	Combine Program `json:"combine,omitzero" required:"false"`
+	Reduce  Program `json:"reduce,omitzero" required:"false"`
+
+	Inputs    []Source `json:"inputs,omitempty"`
+	SideFiles []Source `json:"side_files,omitempty"`
+	Output    string   `json:"output"`
+	Overwrite bool     `json:"overwrite,omitempty"`
+	JobOptions
+}
+
+// A JobState is how a job stands.
+type JobState string
+
+// The states of a job.
+const (
+	Running   JobState = "running"
+	Succeeded JobState = "succeeded"
+	Failed    JobState = "failed"
+	Cancelled JobState = "cancelled"
+)
+
+// A Job is a job, running or ended.
+type Job struct {
+	ID        plan.JobID `json:"id"`
+	Name      string     `json:"name"`
+	Owner     string     `json:"owner"`
+	State     JobState   `json:"state" enum:"running,succeeded,failed,cancelled"`
+	Submitted time.Time  `json:"submitted"`
+	Ended     time.Time  `json:"ended,omitzero" required:"false"`
+	Output    string     `json:"output,omitempty"`
+	Progress
+	Failure *Failure `json:"failure,omitempty"`
+}
+
+// Progress tells how far a job has come.
+type Progress struct {
+	Stages  []Stage `json:"stages,omitempty"`
+	Running int     `json:"running"`
+	EAC     int     `json:"eac" doc:"Of all nodes, for this job's tasks"`
+	Waiting string  `json:"waiting,omitempty" doc:"Why no task is running, if that may last"`
+}
+
+// A Stage totals the attempts that count in one stage of a job.
+type Stage struct {
+	Kind     plan.Kind `json:"kind"`
+	Tasks    int       `json:"tasks"`
+	Done     int       `json:"done"`
+	Progress float64   `json:"progress" doc:"In tasks, with parts of the running ones"`
+	Local    int       `json:"local" doc:"Tasks that ran on a node that holds their input"`
+	Reruns   int       `json:"reruns"`
+	Seconds  float64   `json:"seconds"`
+
+	InputRecords   int64            `json:"input_records"`
+	InputBytes     int64            `json:"input_bytes"`
+	EmittedRecords int64            `json:"emitted_records"`
+	OutputBytes    int64            `json:"output_bytes"`
+	SpilledBytes   int64            `json:"spilled_bytes"`
+	Counters       map[string]int64 `json:"counters,omitempty"`
+}
+
+// A Failure is what ended a job.
+type Failure struct {
+	Cause  string `json:"cause"`
+	Input  string `json:"input,omitempty" doc:"Where the task was in its files"`
+	Task   string `json:"task,omitempty"`
+	Node   string `json:"node,omitempty"`
+	Stderr string `json:"stderr,omitempty"`
+}
+
+func (f *Failure) Error() string { return f.Cause }
+
+// A JobQuery picks a job.
+type JobQuery struct {
+	ID          plan.JobID `json:"id"`
+	WaitSeconds float64    `json:"wait_seconds,omitempty" minimum:"0" maximum:"60"`
+}
+
+// A JobsQuery asks for a page of jobs.
+type JobsQuery struct {
+	Before plan.JobID `json:"before,omitempty" doc:"The last ID of the page before"`
+}
+
+// Jobs is a page of jobs.
+type Jobs struct {
+	Jobs []Job `json:"jobs"`
+	More bool  `json:"more,omitempty"`
+}
+
+// A LogsQuery asks for a page of a job's attempts.
+type LogsQuery struct {
+	ID    plan.JobID `json:"id"`
+	After int64      `json:"after,omitempty" doc:"The last serial of the page before"`
+}
+
+// An Attempt is one run of a task.
+type Attempt struct {
+	Serial  int64  `json:"serial"`
+	Task    string `json:"task"`
+	Node    string `json:"node"`
+	Outcome string `json:"outcome"`
+	Cause   string `json:"cause,omitempty"`
+	Stderr  string `json:"stderr,omitempty"`
+}
+
+// Attempts is a page of attempts.
+type Attempts struct {
+	Attempts []Attempt `json:"attempts"`
+	More     bool      `json:"more,omitempty"`
+}

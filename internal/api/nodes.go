@@ -1,0 +1,96 @@
+package api
+
+import (
+	"time"
+
+	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/peer"
+)
+
+// BusProtocol is the name under which TLS offers NATS on the manager's port.
+const BusProtocol = "motley-nats-1"
+
+// The calls on nodes.
+var (
+	SayHello   = Call[Hello, Welcome]{"nodes/hello", Agent, Repeatable, "Join or rejoin as the node whose key is in the client certificate; a member needs no token"}
+	ListNodes  = Call[None, Nodes]{"nodes/list", Viewer, Repeatable, "List nodes"}
+	SetMode    = Call[ModeChange, None]{"nodes/set-mode", Admin, Repeatable, "Pause, resume or drain a node"}
+	RemoveNode = Call[NodeRemoval, None]{"nodes/remove", Admin, Once, "Remove a node, and revoke its key"}
+)
+
+// A Machine is what a node says of itself.
+type Machine struct {
+	Name        string  `json:"name" pattern:"^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$"`
+	Rack        string  `json:"rack" pattern:"^[A-Za-z0-9/][A-Za-z0-9./_-]{0,62}$"`
+	Address     string  `json:"address" maxLength:"300" doc:"Of its data port"`
+	Platform    string  `json:"platform" maxLength:"100"`
+	Cores       float64 `json:"cores" exclusiveMinimum:"0"`
+	MemoryBytes int64   `json:"memory_bytes" minimum:"1"`
+	Stores      bool    `json:"stores" doc:"Whether it keeps pieces of files"`
+}
+
+// A Hello comes before each of a node's connections. An address with no host
+// stands for the one that the hello came from.
+type Hello struct {
+	Machine
+	AnyName bool `json:"any_name,omitempty" doc:"A number may be added to the name, to make it unique"`
+}
+
+// A Welcome is what a node needs in order to serve.
+type Welcome struct {
+	Name        string    `json:"name"`
+	Address     string    `json:"address"`
+	Chain       [][]byte  `json:"chain" doc:"A new certificate for the data port, then the CA's"`
+	RenewAt     time.Time `json:"renew_at"`
+	Now         time.Time `json:"now"`
+	Epoch       int64     `json:"epoch"`
+	TicketKey   []byte    `json:"ticket_key"`
+	BusPassword string    `json:"bus_password"`
+	Revoked     []string  `json:"revoked,omitempty"`
+}
+
+// A Mode is what an admin has asked of a node.
+type Mode string
+
+// The modes.
+const (
+	Active   Mode = "active"
+	Paused   Mode = "paused"   // it takes no new tasks
+	Draining Mode = "draining" // and its pieces are moved away
+	Removed  Mode = "removed"
+)
+
+// A ModeChange sets a node's mode.
+type ModeChange struct {
+	Name string `json:"name"`
+	Mode Mode   `json:"mode" enum:"active,paused,draining"`
+}
+
+// A NodeRemoval removes a node.
+type NodeRemoval struct {
+	Name  string `json:"name"`
+	Force bool   `json:"force,omitempty" doc:"Even if it still holds pieces"`
+}
+
+// A Node is a member of the cluster.
+type Node struct {
+	ID peer.ID `json:"id"`
+	Machine
+	State   string    `json:"state" enum:"ready,set-aside,paused,draining,drained,down,unreachable"`
+	Since   time.Time `json:"since,omitzero" required:"false" doc:"When it last connected or left"`
+	Problem string    `json:"problem,omitempty"`
+
+	EAC               int     `json:"eac" doc:"Elastic available containers, for tasks of the default size"`
+	Running           int     `json:"running"`
+	OthersCores       float64 `json:"others_cores" doc:"In use on the machine by other programs"`
+	OthersMemoryBytes int64   `json:"others_memory_bytes"`
+
+	Space         layout.Space `json:"space"`
+	UnknownPieces int          `json:"unknown_pieces" doc:"Pieces that this cluster has no record of, which are kept"`
+	Blockers      []string     `json:"blockers,omitempty" doc:"What keeps it from being drained"`
+}
+
+// Nodes is a list of nodes.
+type Nodes struct {
+	Nodes []Node `json:"nodes"`
+}

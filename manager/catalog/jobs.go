@@ -1,0 +1,123 @@
+package catalog
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/wire"
+	"github.com/motley/motley/manager/core"
+)
+
+// Work is what it takes to go on with a job.
+type Work struct {
+	Request   plan.Request
+	SDKJob    plan.Module // if the job has yet to describe itself
+	Overwrite bool
+	Admin     bool // the role in which its output is published
+}
+
+type summary struct {
+	Progress api.Progress
+	Failure  *api.Failure
+}
+
+const jobColumns = "SELECT id, name, owner, state, submitted, ended, output, summary FROM jobs "
+
+func (tx *Tx) readJob(r *row) (j api.Job) {
+	r.scan(&j.ID, &j.Name, &j.Owner, &j.State, &j.Submitted, &j.Ended, &j.Output)
+	s := decode[summary](tx, r)
+	j.Progress, j.Failure = s.Progress, s.Failure
+	return j
+}
+
+// decode reads a column that wire.Encode made, or that is empty.
+func decode[T any](tx *Tx, r *row) (v T) {
+	if data := column[[]byte](r); len(data) > 0 {
+		tx.err = cmp.Or(tx.err, wire.Decode(data, &v))
+	}
+	return v
+}
+
+// Job returns a job, without the progress of one that is running.
+func (tx *Tx) Job(id plan.JobID) (api.Job, bool) {
+	return first(tx, tx.readJob, jobColumns+"WHERE id = ?", id)
+}
+
+// JobByKey returns the job that owner submitted with key.
+func (tx *Tx) JobByKey(owner, key string) (api.Job, bool) {
+	return first(tx, tx.readJob, jobColumns+"WHERE owner = ? AND key = ?", owner, key)
+}
+
+// Jobs returns a page of an owner's jobs, or of all, the newest first.
+func (tx *Tx) Jobs(owner string, before plan.JobID) []api.Job {
+	return collect(tx, tx.readJob, jobColumns+"WHERE id < ? AND ? IN ('', owner) ORDER BY id DESC LIMIT ?", cmp.Or(before, math.MaxInt64), owner, PageSize)
+}
+
+// RunningJobs returns the jobs that have not ended, the oldest first.
+func (tx *Tx) RunningJobs() []api.Job {
+	return collect(tx, tx.readJob, jobColumns+"WHERE id IN (SELECT job FROM work) ORDER BY id")
+}
+
+// AddJob adds a running job, which keeps the files that it reads from being deleted.
+func (tx *Tx) AddJob(j api.Job, key string, w Work, reads []layout.FileID) plan.JobID {
+	id := tx.insert("INSERT INTO jobs (key, name, owner, state, submitted, output) VALUES (?, ?, ?, ?, ?, ?)", key, j.Name, j.Owner, j.State, j.Submitted, j.Output)
+	tx.exec("INSERT INTO work (job, request) VALUES (?, ?)", id, wire.Encode(w))
+	for _, file := range reads {
+		tx.exec("INSERT OR IGNORE INTO pins VALUES (?, ?)", id, file)
+	}
+	return plan.JobID(id)
+}
+
+// Reads reports whether a running job reads a file.
+func (tx *Tx) Reads(job plan.JobID, file layout.FileID) bool {
+	return tx.number("SELECT count(*) FROM pins WHERE job = ? AND file = ?", job, file) > 0
+}
+
+// Work returns a running job's work, and its plan, which may have no stages yet.
+func (tx *Tx) Work(job plan.JobID) (w Work, p plan.Job) {
+	for r := range tx.rows("SELECT request, plan FROM work WHERE job = ?", job) {
+		w, p = decode[Work](tx, r), decode[plan.Job](tx, r)
+	}
+	return w, p
+}
+
+// SetPlan records a job's plan.
+func (tx *Tx) SetPlan(job plan.JobID, p plan.Job) {
+	tx.exec("UPDATE work SET plan = ? WHERE job = ?", wire.Encode(p), job)
+}
+
+// AddAttempt keeps what people may want to know of an attempt.
+func (tx *Tx) AddAttempt(r core.Record) {
+	tx.exec("INSERT INTO attempts (job, task, node, outcome, local, started, ended, cause, stderr) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		r.Attempt.Job, r.TaskName, r.Node, r.Outcome, r.Local, r.Started, r.Ended, r.Cause, r.Log)
+}
+
+// AddRecord keeps what a restart needs to know of one.
+func (tx *Tx) AddRecord(r core.Record) {
+	r.Log = ""
+	tx.exec("INSERT INTO records (job, record) VALUES (?, ?)", r.Attempt.Job, wire.Encode(r))
+}
+
+// Records returns those of a running job, in order.
+func (tx *Tx) Records(job plan.JobID) []core.Record {
+	return collect(tx, func(r *row) core.Record { return decode[core.Record](tx, r) }, "SELECT record FROM records WHERE job = ? ORDER BY id", job)
+}
+
+// NotableAttempts returns a page of the attempts that printed something or did not succeed.
+func (tx *Tx) NotableAttempts(job plan.JobID, after int64) []api.Attempt {
+	return collect(tx, func(r *row) (a api.Attempt) {
+		r.scan(&a.Serial, &a.Task, &a.Node, &a.Outcome, &a.Cause, &a.Stderr)
+		return a
+	}, `SELECT a.id, task, name, outcome, cause, stderr FROM attempts a JOIN nodes n ON n.id = a.node
+		WHERE job = ? AND a.id > ? AND (stderr != '' OR outcome != 'succeeded') ORDER BY a.id LIMIT ?`, job, after, PageSize)
+}
+
+// EndJob records how a job ended, and lets go of all that it held.
+func (tx *Tx) EndJob(j api.Job, now time.Time) {
+	tx.exec("UPDATE jobs SET state = ?, ended = ?, summary = ? WHERE id = ?", j.State, now, wire.Encode(summary{j.Progress, j.Failure}), j.ID)
+	tx.exec("DELETE FROM work WHERE job = ?", j.ID)
+}

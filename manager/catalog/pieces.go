@@ -1,0 +1,176 @@
+package catalog
+
+import (
+	"encoding/binary"
+	"iter"
+	"time"
+
+	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/peer"
+)
+
+// A StripeID names a stripe until its file is written anew.
+type StripeID int64
+
+// A Stripe is a stored stripe. Its pieces name only their node's ID, and are
+// Doubtful if they are missing or damaged.
+type Stripe struct {
+	layout.Stripe
+	ID     StripeID
+	File   layout.FileID
+	Policy layout.Policy
+}
+
+// A PieceState is what a piece's node last said of it.
+type PieceState string
+
+// The states of a piece. A missing one may come back with its disk; damage is final.
+const (
+	Sound   PieceState = "ok"
+	Missing PieceState = "missing"
+	Damaged PieceState = "damaged"
+)
+
+// A Shard is one folder of one node's pieces.
+type Shard struct {
+	Node peer.ID
+	Name string
+}
+
+const shardColumns = "SELECT DISTINCT node, substr(p.id, 1, 2) FROM stripes s JOIN pieces p ON p.stripe = s.id "
+
+func readShard(r *row) (s Shard) {
+	r.scan(&s.Node, &s.Name)
+	return s
+}
+
+func (tx *Tx) stripes(where string, args ...any) iter.Seq[Stripe] {
+	return func(yield func(Stripe) bool) {
+		var s Stripe
+		for r := range tx.rows(`SELECT s.id, p.id, p.block, p.node, p.state != 'ok', s.file, e.policy, s.start, s.size, s.data, s.parity, s.checksums
+			FROM stripes s CROSS JOIN entries e ON e.id = s.file LEFT JOIN pieces p ON p.stripe = s.id `+where, args...) {
+			id := StripeID(r.number())
+			var p layout.Piece
+			if r.scan(&p.ID, &p.Block, &p.Node.ID, &p.Doubtful); id != s.ID {
+				if s.ID != 0 && !yield(s) {
+					return
+				}
+				s = Stripe{ID: id}
+				var checksums []byte
+				for r.scan(&s.File, &s.Policy, &s.Offset, &s.Size, &s.Data, &s.Parity, &checksums); len(checksums) > 0; checksums = checksums[4:] {
+					s.Checksums = append(s.Checksums, binary.LittleEndian.Uint32(checksums))
+				}
+			}
+			if p.ID != "" {
+				s.Pieces = append(s.Pieces, p)
+			}
+		}
+		if s.ID != 0 && tx.err == nil {
+			yield(s)
+		}
+	}
+}
+
+// Stripes yields those of a file from the one that holds offset, in order.
+func (tx *Tx) Stripes(file layout.FileID, offset int64) iter.Seq[Stripe] {
+	return tx.stripes("WHERE s.file = ?1 AND s.start >= (SELECT max(start) FROM stripes WHERE file = ?1 AND start <= ?2) ORDER BY s.start", file, max(offset, 0))
+}
+
+// StripesFrom yields the stripes of all files, from an ID on.
+func (tx *Tx) StripesFrom(id StripeID) iter.Seq[Stripe] {
+	return tx.stripes("WHERE s.id >= ? ORDER BY s.id", id)
+}
+
+// Stripe returns a stripe, if it still exists.
+func (tx *Tx) Stripe(id StripeID) (Stripe, bool) {
+	for s := range tx.StripesFrom(id) {
+		return s, s.ID == id
+	}
+	return Stripe{}, false
+}
+
+// AddStripes gives a file its stripes.
+func (tx *Tx) AddStripes(file layout.FileID, stripes []layout.Stripe) {
+	for _, s := range stripes {
+		checksums, _ := binary.Append(nil, binary.LittleEndian, s.Checksums) // their size is fixed
+		id := tx.insert("INSERT INTO stripes (file, start, size, data, parity, checksums) VALUES (?, ?, ?, ?, ?, ?)", file, s.Offset, s.Size, s.Data, s.Parity, checksums)
+		for _, p := range s.Pieces {
+			tx.AddPiece(StripeID(id), p, s.BlockSize(p.Block))
+		}
+	}
+}
+
+// DropStripes takes a file's stripes away, and returns where their pieces are.
+func (tx *Tx) DropStripes(file layout.FileID) []Shard {
+	shards := collect(tx, readShard, shardColumns+"WHERE file = ?", file)
+	tx.exec("DELETE FROM stripes WHERE file = ?", file)
+	return shards
+}
+
+// AddPiece adds a piece to a stripe, unless its node has meanwhile been removed.
+func (tx *Tx) AddPiece(stripe StripeID, p layout.Piece, size int64) (added bool) {
+	return tx.exec("INSERT INTO pieces (stripe, node, id, block, size) SELECT ?, id, ?, ?, ? FROM nodes WHERE id = ? AND mode != 'removed'",
+		stripe, p.ID, p.Block, size, p.Node.ID) > 0
+}
+
+// DropPiece takes a piece from its stripe.
+func (tx *Tx) DropPiece(p layout.Piece) {
+	tx.exec("DELETE FROM pieces WHERE node = ? AND id = ?", p.Node.ID, p.ID)
+}
+
+// Pieces returns the state of each piece that a shard should hold.
+func (tx *Tx) Pieces(s Shard) map[layout.PieceID]PieceState {
+	states := map[layout.PieceID]PieceState{}
+	for r := range tx.rows("SELECT id, state FROM pieces WHERE node = ?1 AND id > ?2 AND id < ?2 || 'g'", s.Node, s.Name) {
+		id := column[layout.PieceID](r)
+		states[id] = column[PieceState](r)
+	}
+	return states
+}
+
+// SetPieceState notes what a node has said of a piece.
+func (tx *Tx) SetPieceState(node peer.ID, id layout.PieceID, state PieceState) {
+	tx.exec("UPDATE pieces SET state = ? WHERE node = ? AND id = ? AND state != 'damaged'", state, node, id)
+}
+
+// Holdings totals the pieces that a node should hold.
+func (tx *Tx) Holdings(node peer.ID) (pieces, bytes int64) {
+	for r := range tx.rows("SELECT count(*), sum(size) FROM pieces WHERE node = ?", node) {
+		r.scan(&pieces, &bytes)
+	}
+	return pieces, bytes
+}
+
+// An Intent is the right to write pieces.
+type Intent struct {
+	ID      layout.IntentID
+	Owner   string        // or empty, for the manager's own
+	Policy  layout.Policy // for the new files, if not their folder's
+	Expires time.Time     // or zero, if it ends with its job or repair
+	Ended   bool
+}
+
+// PutIntent adds an intent, or changes when it expires.
+func (tx *Tx) PutIntent(i Intent) {
+	tx.exec("INSERT INTO intents (id, owner, policy, expires) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET expires = ?4", i.ID, i.Owner, i.Policy, i.Expires)
+}
+
+const intentColumns = "SELECT id, owner, policy, expires, ended FROM intents "
+
+func readIntent(r *row) (i Intent) {
+	r.scan(&i.ID, &i.Owner, &i.Policy, &i.Expires, &i.Ended)
+	return i
+}
+
+// Intent returns an intent, if this cluster ever had it.
+func (tx *Tx) Intent(id layout.IntentID) (Intent, bool) {
+	return first(tx, readIntent, intentColumns+"WHERE id = ?", id)
+}
+
+// OpenIntents returns the intents that have not ended.
+func (tx *Tx) OpenIntents() []Intent {
+	return collect(tx, readIntent, intentColumns+"INDEXED BY open_intents WHERE NOT ended")
+}
+
+// EndIntent ends an intent for good. Its pieces that no stripe has can then be deleted.
+func (tx *Tx) EndIntent(id layout.IntentID) { tx.exec("UPDATE intents SET ended = 1 WHERE id = ?", id) }

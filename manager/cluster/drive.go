@@ -1,0 +1,235 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/input"
+	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/peer"
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/manager"
+	"github.com/motley/motley/manager/catalog"
+	"github.com/motley/motley/manager/core"
+	"github.com/motley/motley/manager/storage"
+)
+
+// A runningJob is one that the catalog has no ending for yet.
+type runningJob struct {
+	api.Job
+	work   catalog.Work
+	cancel context.CancelFunc
+	ended  chan struct{}
+}
+
+func (s *Server) running(id plan.JobID) *runningJob {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.jobs[id]
+}
+
+// resumeJobs goes on with the jobs that the last manager left. It returns once the
+// core has them, since a node is told to delete the files of any job that it lacks.
+func (s *Server) resumeJobs() error {
+	jobs, err := catalog.Get(s.catalog, func(tx *catalog.Tx) ([]api.Job, error) { return tx.RunningJobs(), nil })
+	for _, job := range jobs {
+		var work catalog.Work
+		var p plan.Job
+		if err := s.catalog.View(func(tx *catalog.Tx) error { work, p = tx.Work(job.ID); return nil }); err != nil {
+			return err
+		}
+		s.drive(job, work, p)
+	}
+	return err
+}
+
+// drive takes a job to its end, in the background. If it has a plan, the core has
+// it when drive returns.
+func (s *Server) drive(job api.Job, work catalog.Work, p plan.Job) {
+	// Only a user cancels a job: it outlives the manager.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(s.ctx))
+	j := &runningJob{job, work, cancel, make(chan struct{})}
+	s.mu.Lock()
+	s.jobs[j.ID] = j
+	s.mu.Unlock()
+
+	var started *manager.Job
+	var err error
+	if p.Stages != nil {
+		started, err = s.startPlan(j.ID, p)
+	}
+	go func() {
+		defer cancel()
+		if p.Stages == nil {
+			if p, err = s.plan(ctx, j); err == nil {
+				started, err = s.startPlan(j.ID, p)
+			}
+		}
+		ending := core.Ending{Err: err}
+		if err == nil {
+			ending = started.Wait(ctx)
+		}
+		if s.ctx.Err() == nil {
+			s.finish(j, ending)
+		}
+	}()
+}
+
+// plan makes and records a job's plan. An SDK job is first asked what it consists of.
+func (s *Server) plan(ctx context.Context, j *runningJob) (plan.Job, error) {
+	request := j.work.Request
+	if module := j.work.SDKJob; module != (plan.Module{}) {
+		asking := core.Submitted{Job: j.ID, Plan: plan.DescribeJob(request.Settings, module), Generation: 2 * int(s.catalog.Epoch)}
+		described := s.manager.Submit(asking, s.recorder(false)).Wait(ctx)
+		if described.Err != nil {
+			return plan.Job{}, described.Err
+		}
+		if err := request.UseSDKJob(module, described.Results[0].Task.Description); err != nil {
+			return plan.Job{}, fmt.Errorf("%s: %w", module.Name, err)
+		}
+	}
+	p, err := catalog.Get(s.catalog, func(tx *catalog.Tx) (plan.Job, error) { return plan.Build(request, shelf{tx}) })
+	if err == nil {
+		// The plan comes before its records in the log, so nothing need wait for it.
+		s.catalog.Queue(func(tx *catalog.Tx) error { tx.SetPlan(j.ID, p); return nil })
+	}
+	return p, err
+}
+
+func (s *Server) startPlan(id plan.JobID, p plan.Job) (*manager.Job, error) {
+	submitted := core.Submitted{Job: id, Plan: p, Homes: map[plan.StageID][][]peer.ID{}, Generation: 2*int(s.catalog.Epoch) + 1}
+	err := s.catalog.View(func(tx *catalog.Tx) error {
+		submitted.History = tx.Records(id)
+		for i, stage := range p.Stages {
+			for _, in := range stage.Inputs {
+				for _, split := range in.Splits {
+					submitted.Homes[plan.StageID(i)] = append(submitted.Homes[plan.StageID(i)], shelf{tx}.homes(split))
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.manager.Submit(submitted, s.recorder(true)), nil
+}
+
+// recorder logs records without holding up the next task. A crash can then lose
+// only the last few, whose tasks run again.
+func (s *Server) recorder(forRestart bool) func([]core.Record) {
+	return func(records []core.Record) {
+		s.catalog.Queue(func(tx *catalog.Tx) error {
+			for _, r := range records {
+				if !r.Revoked {
+					tx.AddAttempt(r)
+				}
+				if forRestart {
+					tx.AddRecord(r)
+				}
+			}
+			return nil
+		})
+	}
+}
+
+// finish publishes a job's output and records its end, in one step.
+func (s *Server) finish(j *runningJob, ending core.Ending) {
+	intent := j.work.Request.Settings.Intent.ID
+	var files []layout.FileID
+	end := func(tx *catalog.Tx) (err error) {
+		if ending.Err == nil {
+			files, err = s.publish(tx, j, ending)
+		}
+		tx.EndIntent(intent)
+		tx.EndJob(s.conclude(j.Job, ending), time.Now())
+		return err
+	}
+	err := s.catalog.Update(end)
+	if err != nil && !errors.Is(err, catalog.ErrClosed) {
+		ending.Err = err
+		err = s.catalog.Update(end)
+	}
+	if err != nil {
+		s.Log.Error("the end of a job was not recorded", "job", j.ID, "error", err)
+		return
+	}
+	s.mu.Lock()
+	delete(s.jobs, j.ID)
+	s.mu.Unlock()
+	close(j.ended)
+	s.keeper.Sweep(intent)
+	s.keeper.Inspect(files)
+}
+
+func (s *Server) publish(tx *catalog.Tx, j *runningJob, ending core.Ending) ([]layout.FileID, error) {
+	var parts []layout.Content
+	for _, r := range ending.Results {
+		if r.Content == nil || storage.CheckContent(*r.Content, j.work.Request.Settings.Intent.ID) != nil {
+			return nil, errors.New("a node reported a part that it cannot have written")
+		}
+		parts = append(parts, *r.Content)
+	}
+	session := s.session(tx, caller{Token: api.Token{Name: j.Owner}})
+	session.Admin = j.work.Admin
+	return session.Publish(j.Output, j.work.Overwrite, parts)
+}
+
+func (s *Server) conclude(job api.Job, ending core.Ending) api.Job {
+	job.Progress, job.State = ending.Progress, api.Failed
+	switch failure, isFailure := errors.AsType[*api.Failure](ending.Err); {
+	case ending.Err == nil:
+		job.State = api.Succeeded
+	case errors.Is(ending.Err, core.ErrCancelled):
+		job.State = api.Cancelled
+	case isFailure:
+		node, _ := s.roster.Node(peer.ID(failure.Node))
+		job.Failure = new(*failure)
+		job.Failure.Node = node.Name
+	default:
+		job.Failure = &api.Failure{Cause: ending.Err.Error()}
+	}
+	return job
+}
+
+// A shelf tells the planner about stored files.
+type shelf struct{ tx *catalog.Tx }
+
+func (s shelf) Head(f input.File) ([]byte, error) {
+	e, _ := s.tx.EntryByID(f.Stored) // which is pinned
+	return e.Head, nil
+}
+
+func (s shelf) BlockEnds(f input.File) (ends []int64) {
+	for stripe := range s.tx.Stripes(f.Stored, 0) {
+		for block := range stripe.Data {
+			ends = append(ends, stripe.BlockOffset(block)+stripe.BlockSize(block))
+		}
+	}
+	return ends
+}
+
+// homes returns the nodes that hold at least half of a split.
+func (s shelf) homes(split input.Split) []peer.ID {
+	held := map[peer.ID]int64{}
+	for _, piece := range split {
+		for stripe := range s.tx.Stripes(piece.Stored, piece.Start) {
+			if stripe.Offset >= piece.End {
+				break
+			}
+			for _, p := range stripe.Pieces {
+				if start := stripe.BlockOffset(p.Block); p.Block < stripe.Data && !p.Doubtful {
+					held[p.Node.ID] += max(min(start+stripe.BlockSize(p.Block), piece.End)-max(start, piece.Start), 0)
+				}
+			}
+		}
+	}
+	size := split.Size()
+	maps.DeleteFunc(held, func(_ peer.ID, bytes int64) bool { return 2*bytes < size })
+	return slices.Sorted(maps.Keys(held))
+}

@@ -1,0 +1,93 @@
+package cluster
+
+import (
+	"context"
+	"time"
+
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/manager/catalog"
+)
+
+// owns reports whether a caller may see all of a job, and cancel it.
+func (c caller) owns(job api.Job) bool { return c.Role == api.Admin || c.Name == job.Owner }
+
+// findJob returns a job that the caller owns. Viewers, who watch over the whole
+// cluster, may also see how others' jobs stand if watch is set.
+func (s *Server) findJob(c caller, id plan.JobID, watch bool) (api.Job, error) {
+	return catalog.Get(s.catalog, func(tx *catalog.Tx) (api.Job, error) {
+		job, found := tx.Job(id)
+		switch {
+		case !found:
+			return job, api.NotFound("there is no job %d", id)
+		case !c.owns(job) && (!watch || c.Role != api.Viewer):
+			return api.Job{}, api.Forbidden("job %d belongs to another user", id)
+		}
+		return job, nil
+	})
+}
+
+// present adds a running job's progress, and leaves out what is not for the caller.
+func (s *Server) present(c caller, job api.Job) api.Job {
+	if job.State == api.Running {
+		job.Progress, _ = s.manager.Progress(job.ID)
+	}
+	if !c.owns(job) {
+		job.Failure, job.Output = nil, ""
+		for i := range job.Stages {
+			job.Stages[i].Counters = nil
+		}
+	}
+	return job
+}
+
+func (s *Server) getJob(ctx context.Context, c caller, q api.JobQuery) (api.Job, error) {
+	job, err := s.findJob(c, q.ID, true)
+	if err != nil || job.State != api.Running {
+		return s.present(c, job), err
+	}
+	if j := s.running(q.ID); j != nil {
+		select {
+		case <-j.ended:
+		case <-ctx.Done():
+			return job, ctx.Err()
+		case <-time.After(time.Duration(q.WaitSeconds * float64(time.Second))):
+		}
+	}
+	job, err = s.findJob(c, q.ID, true)
+	return s.present(c, job), err
+}
+
+func (s *Server) listJobs(_ context.Context, c caller, q api.JobsQuery) (api.Jobs, error) {
+	owner := ""
+	if c.Role == api.User {
+		owner = c.Name
+	}
+	jobs, err := catalog.Get(s.catalog, func(tx *catalog.Tx) ([]api.Job, error) { return tx.Jobs(owner, q.Before), nil })
+	for i := range jobs {
+		jobs[i] = s.present(c, jobs[i])
+	}
+	return api.Jobs{Jobs: jobs, More: len(jobs) == catalog.PageSize}, err
+}
+
+func (s *Server) jobLogs(_ context.Context, c caller, q api.LogsQuery) (api.Attempts, error) {
+	if _, err := s.findJob(c, q.ID, false); err != nil {
+		return api.Attempts{}, err
+	}
+	attempts, err := catalog.Get(s.catalog, func(tx *catalog.Tx) ([]api.Attempt, error) { return tx.NotableAttempts(q.ID, q.After), nil })
+	return api.Attempts{Attempts: attempts, More: len(attempts) == catalog.PageSize}, err
+}
+
+// cancelJob answers once the job's end is recorded, so that a restart cannot undo it.
+func (s *Server) cancelJob(ctx context.Context, c caller, q api.JobQuery) (api.Job, error) {
+	job, err := s.findJob(c, q.ID, false)
+	for err == nil && job.State == api.Running {
+		if j := s.running(q.ID); j != nil {
+			j.cancel()
+		}
+		if job, err = s.getJob(ctx, c, api.JobQuery{ID: q.ID, WaitSeconds: 1}); err == nil {
+			err = ctx.Err()
+		}
+	}
+	return job, err
+}

@@ -1,0 +1,175 @@
+package cluster
+
+import (
+	"context"
+	"crypto"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/auth"
+	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/peer"
+	"github.com/motley/motley/internal/wire"
+	"github.com/motley/motley/manager/catalog"
+	"github.com/motley/motley/manager/core"
+	"github.com/motley/motley/manager/roster"
+)
+
+// hello takes in a new node, or the news of a known one.
+func (s *Server) hello(ctx context.Context, c caller, h api.Hello) (api.Welcome, error) {
+	host, port, err := net.SplitHostPort(h.Address)
+	if c.node == "" || err != nil {
+		return api.Welcome{}, api.Invalid("a node must show a client certificate, and give the address of its data port")
+	}
+	if host == "" {
+		host, _, _ = net.SplitHostPort(c.address)
+	}
+	h.Address = net.JoinHostPort(host, port)
+	key, err := probe(ctx, c.node, h.Address)
+	if err != nil {
+		blocked := fmt.Sprintf("the manager cannot reach its data port at %s (%v); open that port, or give it --advertise", h.Address, peer.Cause(err))
+		s.roster.SetBlocked(c.node, blocked)
+		return api.Welcome{}, api.Unavailable("node %s: %s", h.Name, blocked)
+	}
+	node, err := s.register(c.node, h)
+	if err != nil {
+		return api.Welcome{}, err
+	}
+	s.roster.SetBlocked(c.node, "")
+	chain, err := s.authority.Issue(key, s.CertificateLifetime, c.node.Host())
+	return api.Welcome{
+		Name: node.Name, Address: node.Address, Chain: chain, Now: time.Now(), RenewAt: time.Now().Add(s.CertificateLifetime / 3),
+		Epoch: s.catalog.Epoch, TicketKey: s.roster.TicketKey(c.node), BusPassword: s.bus.Password(c.node), Revoked: s.sessions.Revoked(),
+	}, err
+}
+
+// probe connects to a data port, and returns the key that it shows if that is the node's.
+func probe(ctx context.Context, node peer.ID, address string) (crypto.PublicKey, error) {
+	// The node may have no certificate from us yet, but its ID names its key.
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: peer.DialTimeout}, Config: &tls.Config{InsecureSkipVerify: true}}
+	conn, err := dialer.DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	key := conn.(*tls.Conn).ConnectionState().PeerCertificates[0].PublicKey
+	if peer.ID(auth.Fingerprint(key)) != node {
+		return nil, errors.New("something else answers there")
+	}
+	return key, nil
+}
+
+func (s *Server) register(id peer.ID, h api.Hello) (catalog.Node, error) {
+	s.joining.Lock()
+	defer s.joining.Unlock()
+	members := s.roster.Members()
+	taken := func(name string) bool {
+		return slices.ContainsFunc(members, func(n roster.Node) bool { return n.Name == name && n.ID != id })
+	}
+	for n, base := 2, h.Name; taken(h.Name); n++ {
+		if !h.AnyName {
+			return catalog.Node{}, api.Conflict("another node is called %s; choose another --name, or remove that node", h.Name)
+		}
+		h.Name = fmt.Sprintf("%.55s-%d", base, n)
+	}
+	old, known := s.roster.Node(id)
+	node := catalog.Node{ID: id, Machine: h.Machine, Mode: old.Mode}
+	if !known {
+		node.Mode = api.Active
+	}
+	if node == old.Node {
+		return node, nil
+	}
+	return node, s.putNode(node, nil)
+}
+
+// putNode records a node, if check allows. It is called with s.joining held.
+func (s *Server) putNode(n catalog.Node, check func(*catalog.Tx) error) error {
+	err := s.catalog.Update(func(tx *catalog.Tx) (err error) {
+		if check != nil {
+			err = check(tx)
+		}
+		tx.PutNode(n)
+		return err
+	})
+	if err == nil {
+		s.roster.Put(n)
+	}
+	return err
+}
+
+// serveBus carries a member's NATS connection. When that ends, its tasks are
+// given to others at once.
+func (s *Server) serveBus(conn *tls.Conn) {
+	certificates := conn.ConnectionState().PeerCertificates
+	if len(certificates) == 0 {
+		return
+	}
+	id := peer.ID(auth.Fingerprint(certificates[0].PublicKey))
+	session, leave, err := s.roster.Connect(s.ctx, id)
+	if err != nil {
+		return
+	}
+	n, _ := s.roster.Node(id)
+	s.Log.Info("node connected", "name", n.Name, "address", n.Address)
+	s.bus.Carry(session, conn)
+	leave(func() {
+		// Nodes have not left just because the manager is stopping.
+		if s.ctx.Err() == nil {
+			s.Log.Warn("node left", "name", n.Name)
+			s.manager.Step(core.Left{Node: id})
+		}
+	})
+}
+
+// screen drops the updates of a node that has left, and reads the storage in its reports.
+func (s *Server) screen(id peer.ID, u *wire.Update) bool {
+	if u.Report == nil {
+		return true // the core ignores a result that it is not waiting for
+	}
+	connected, arrived := s.roster.Hear(id, u.Report)
+	if session, up := s.roster.Session(id); arrived && up {
+		go s.keeper.Watch(session, id)
+		s.manager.Send(id, wire.Order{Revoked: s.sessions.Revoked()}) // any since its hello
+	}
+	for _, shard := range u.Report.Changed {
+		s.keeper.Recheck(catalog.Shard{Node: id, Name: shard})
+	}
+	return connected
+}
+
+// grant gives a node tickets for what its work needs, and for nothing else.
+func (s *Server) grant(node peer.ID, r wire.Request) (g wire.Grant) {
+	recoded, allowed := s.keeper.Recoding(node, r.Intent)
+	intent := r.Intent
+	if j := s.running(r.Job); j != nil {
+		s.manager.Inspect(func(c *core.Core) { allowed = c.Runs(node, r.Job) })
+		recoded, intent = 0, j.work.Request.Settings.Intent.ID
+	} else {
+		r.Job = 0
+	}
+	pass := s.keeper.PassFor(string(node))
+	err := s.catalog.View(func(tx *catalog.Tx) (err error) {
+		foreign := func(part layout.Range) bool { return part.File != recoded && !tx.Reads(r.Job, part.File) }
+		if !allowed || slices.ContainsFunc(r.Locate, foreign) || r.Place != nil && r.Place.Intent != intent {
+			return errors.New("this node has no work that needs that")
+		}
+		if g.Stripes = s.keeper.Locate(tx, r.Locate, pass); r.Place != nil {
+			g.Placement, err = s.keeper.Place(*r.Place, pass)
+		}
+		return err
+	})
+	if err != nil {
+		return wire.Grant{Error: err.Error()}
+	}
+	for _, id := range r.Peers {
+		holder, _ := s.roster.Peer(id, pass, auth.ReadShuffle, fmt.Sprint(r.Job))
+		g.Peers = append(g.Peers, holder)
+	}
+	return g
+}

@@ -1,0 +1,112 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/peer"
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/wire"
+	"github.com/motley/motley/manager/catalog"
+	"github.com/motley/motley/manager/core"
+	"github.com/motley/motley/manager/roster"
+	"github.com/motley/motley/sched"
+)
+
+// defaultTaskMemory is that of a task with one guest and the default sizes.
+const defaultTaskMemory = api.DefaultMemoryBytes + plan.Arenas*api.DefaultBufferBytes
+
+func (s *Server) listNodes(context.Context, caller, api.None) (api.Nodes, error) {
+	var statuses map[peer.ID]core.NodeStatus
+	s.manager.Inspect(func(c *core.Core) { statuses = c.NodeStatuses() })
+	return catalog.Get(s.catalog, func(tx *catalog.Tx) (list api.Nodes, err error) {
+		for _, n := range s.roster.Members() {
+			list.Nodes = append(list.Nodes, s.describeNode(tx, n, statuses[n.ID]))
+		}
+		return list, nil
+	})
+}
+
+func (s *Server) describeNode(tx *catalog.Tx, n roster.Node, status core.NodeStatus) api.Node {
+	node := api.Node{
+		ID: n.ID, Machine: n.Machine, State: string(n.Mode), Since: n.Since.UTC(), Problem: n.Blocked,
+		Running: status.Running, Space: n.Report.Space, UnknownPieces: s.keeper.Unknown(n.ID),
+	}
+	if n.Mode == api.Draining {
+		node.Blockers = s.drainBlockers(tx, n.ID, status)
+	}
+	switch {
+	case n.Mode == api.Draining && len(node.Blockers) == 0:
+		node.State = "drained"
+	case !n.Up && n.Blocked != "":
+		node.State = "unreachable"
+	case !n.Up:
+		node.State = "down"
+	case n.Mode == api.Active && status.Aside:
+		node.State, node.Problem = "set-aside", "it kept failing tasks, and gets none for a few minutes"
+	case n.Mode == api.Active:
+		node.State = "ready"
+		room := sched.Headroom{Capacity: sched.Capacity{MemoryBytes: n.Report.MemoryBytes.Free}, Containers: n.Report.Containers}
+		node.EAC = room.EAC(defaultTaskMemory)
+	}
+	if n.Up {
+		node.OthersCores, node.OthersMemoryBytes = n.Report.Cores.Others, n.Report.MemoryBytes.Others
+	}
+	return node
+}
+
+func (s *Server) drainBlockers(tx *catalog.Tx, id peer.ID, status core.NodeStatus) (blockers []string) {
+	if status.Running > 0 {
+		blockers = append(blockers, english.Plural(status.Running, "running task", ""))
+	}
+	if status.Outputs > 0 {
+		blockers = append(blockers, english.Plural(status.Outputs, "map output", "")+" of running jobs")
+	}
+	pieces, bytes := tx.Holdings(id)
+	if pieces > 0 {
+		blockers = append(blockers, fmt.Sprintf("%s (%s) to move", english.Plural(int(pieces), "piece", ""), humanize.Bytes(uint64(bytes))))
+	}
+	if stuck := min(s.keeper.Stuck(id), int(pieces)); stuck > 0 {
+		blockers = append(blockers, fmt.Sprintf("%d of them with nowhere to go: add or start a node, make room, or give their files a narrower policy", stuck))
+	}
+	return blockers
+}
+
+// changeNode records a member's new mode, if check allows.
+func (s *Server) changeNode(name string, mode api.Mode, check func(*catalog.Tx, roster.Node) error) (roster.Node, error) {
+	s.joining.Lock()
+	defer s.joining.Unlock()
+	for _, n := range s.roster.Members() {
+		if n.Name == name || string(n.ID) == name {
+			n.Mode = mode
+			return n, s.putNode(n.Node, func(tx *catalog.Tx) error { return check(tx, n) })
+		}
+	}
+	return roster.Node{}, api.NotFound("no node is called %q", name)
+}
+
+func (s *Server) setMode(_ context.Context, _ caller, change api.ModeChange) (api.None, error) {
+	n, err := s.changeNode(change.Name, change.Mode, func(*catalog.Tx, roster.Node) error { return nil })
+	if err == nil && n.Up {
+		// So that no task starts between now and the node's next report.
+		s.manager.Hear(n.ID, wire.Update{Report: &wire.Report{Cores: n.Report.Cores, MemoryBytes: n.Report.MemoryBytes, Containers: n.Report.Containers, Space: n.Report.Space}})
+	}
+	return api.None{}, err
+}
+
+func (s *Server) removeNode(_ context.Context, _ caller, r api.NodeRemoval) (api.None, error) {
+	n, err := s.changeNode(r.Name, api.Removed, func(tx *catalog.Tx, n roster.Node) error {
+		if pieces, _ := tx.Holdings(n.ID); pieces > 0 && !r.Force {
+			return api.Conflict("node %s still holds %s; drain it first, or give them up with --force", n.Name, english.Plural(int(pieces), "piece", ""))
+		}
+		return nil
+	})
+	if err == nil {
+		s.revoke(string(n.ID))
+	}
+	return api.None{}, err
+}

@@ -1,0 +1,96 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/auth"
+	"github.com/motley/motley/internal/peer"
+	"github.com/motley/motley/manager/catalog"
+)
+
+// The limits on a request's body. The larger is for those who may list a million files in one.
+const maxSmallBody, maxLargeBody = 1 << 20, 256 << 20
+
+// A caller is who made a call.
+type caller struct {
+	api.Token
+	node    peer.ID // whose key it showed, if any
+	address string
+}
+
+type callerKey struct{}
+
+func (s *Server) routes() http.Handler {
+	config := huma.DefaultConfig("Motley", "1")
+	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // the docs page would load a script from outside
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+	mux := http.NewServeMux()
+	r := humago.New(mux, config)
+
+	route(r, api.WhoAmI, func(_ context.Context, c caller, _ api.None) (api.Token, error) { return c.Token, nil })
+	route(r, api.CreateToken, s.createToken)
+	route(r, api.ListTokens, s.listTokens)
+	route(r, api.RevokeToken, s.revokeToken)
+
+	route(r, api.SayHello, s.hello)
+	route(r, api.ListNodes, s.listNodes)
+	route(r, api.SetMode, s.setMode)
+	route(r, api.RemoveNode, s.removeNode)
+
+	s.routeFiles(r)
+	route(r, api.OpenUpload, s.openUpload)
+	route(r, api.Place, s.place)
+	route(r, api.CommitUpload, s.commitUpload)
+	route(r, api.CloseUpload, s.closeUpload)
+
+	route(r, api.SubmitJob, s.submitJob)
+	route(r, api.GetJob, s.getJob)
+	route(r, api.ListJobs, s.listJobs)
+	route(r, api.JobLogs, s.jobLogs)
+	route(r, api.CancelJob, s.cancelJob)
+	return s.authenticate(mux)
+}
+
+type body[T any] struct{ Body T }
+
+func route[In, Out any](r huma.API, call api.Call[In, Out], serve func(context.Context, caller, In) (Out, error)) {
+	operation := huma.Operation{
+		Method: http.MethodPost, Path: call.Path(), OperationID: strings.ReplaceAll(call.Name, "/", "-"),
+		Summary: call.Summary, Description: "Role: " + string(call.Role) + ".",
+		MaxBodyBytes: maxSmallBody, BodyReadTimeout: 10 * time.Minute,
+		// The role is checked before the body is read.
+		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+			if c := ctx.Context().Value(callerKey{}).(caller); c.Role.Includes(call.Role) {
+				next(ctx)
+			} else {
+				_ = huma.WriteErr(r, ctx, http.StatusForbidden, "this needs a token with the role "+string(call.Role)+", not "+string(c.Role))
+			}
+		}},
+	}
+	if call.Role != api.Agent {
+		operation.MaxBodyBytes = maxLargeBody
+	}
+	huma.Register(r, operation, func(ctx context.Context, in *body[In]) (*body[Out], error) {
+		out, err := serve(ctx, ctx.Value(callerKey{}).(caller), in.Body)
+		switch refusal, refused := errors.AsType[*api.Error](err); {
+		case errors.Is(context.Cause(ctx), auth.ErrRevoked) && err != nil:
+			err = api.Unauthorized("the token has been revoked")
+		case errors.Is(err, catalog.ErrClosed) || errors.Is(err, context.Canceled):
+			err = api.Unavailable("%v", err)
+		case refused:
+			err = &api.Error{Status: refusal.Status, Detail: err.Error()}
+		case err != nil:
+			err = &api.Error{Status: http.StatusInternalServerError, Detail: err.Error()}
+		}
+		return &body[Out]{out}, err
+	})
+}

@@ -1,0 +1,145 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/builtin"
+	"github.com/motley/motley/internal/input"
+	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/manager/catalog"
+	"github.com/motley/motley/manager/namespace"
+)
+
+// maxSideFiles keeps their list, which travels with every task, small.
+const maxSideFiles = 2000
+
+func (s *Server) submitJob(_ context.Context, c caller, spec api.JobSpec) (api.Job, error) {
+	var work *catalog.Work // unless the job was submitted before
+	job, err := catalog.Make(s.catalog, func(tx *catalog.Tx) (api.Job, error) {
+		if job, found := tx.JobByKey(c.Name, spec.Key); found {
+			return job, nil
+		}
+		r := resolver{Session: s.session(tx, c)}
+		w, err := r.resolve(spec)
+		if err != nil {
+			return api.Job{}, err
+		}
+		output, policy, err := r.CheckOutput(spec.Output, spec.Overwrite)
+		if err != nil {
+			return api.Job{}, err
+		}
+		if w.Request.Settings.Intent, err = s.keeper.NewIntent(policy); err != nil {
+			return api.Job{}, err
+		}
+		tx.PutIntent(catalog.Intent{ID: w.Request.Settings.Intent.ID, Owner: c.Name})
+		job := api.Job{Name: cmp.Or(spec.Name, "job"), Owner: c.Name, State: api.Running, Submitted: r.Now.UTC(), Output: output}
+		job.ID, work = tx.AddJob(job, cmp.Or(spec.Key, rand.Text()), w, r.reads), &w
+		return job, nil
+	})
+	if err == nil && work != nil {
+		s.drive(job, *work, plan.Job{})
+	}
+	return job, err
+}
+
+// A resolver turns the paths in a job into the files that are there now.
+type resolver struct {
+	namespace.Session
+	reads []layout.FileID
+}
+
+func (r *resolver) resolve(spec api.JobSpec) (w catalog.Work, err error) {
+	if err := spec.Check(); err != nil {
+		return w, api.Invalid("%v", err)
+	}
+	if len(spec.Inputs) > 0 && spec.Tasks > 0 || spec.Job != nil && spec.Map != (api.Program{}) {
+		return w, api.Invalid("a job has either inputs or a number of tasks, and either an SDK job or a mapper")
+	}
+	w = catalog.Work{Request: spec.Request(), Overwrite: spec.Overwrite, Admin: r.Admin}
+	request := &w.Request
+	request.Settings.Owner = r.User
+	for _, in := range spec.Inputs {
+		files, err := r.Inputs(in.Path)
+		if err != nil {
+			return w, fmt.Errorf("input %w", err)
+		}
+		for _, e := range files {
+			if f := r.use(e, "dfs:"+e.Path); f.Size > 0 {
+				if len(files) == 1 {
+					f.Name = cmp.Or(in.Name, f.Name)
+				}
+				request.Files = append(request.Files, f)
+			}
+		}
+	}
+	if request.Settings.SideFiles, err = r.sideFiles(spec.SideFiles); err != nil {
+		return w, err
+	}
+	for program, given := range map[*plan.Program]api.Program{&request.Map: spec.Map, &request.Combine: spec.Combine, &request.Reduce: spec.Reduce} {
+		if *program, err = r.program(given); err != nil {
+			return w, err
+		}
+	}
+	if request.Map.Builtin.Aggregates() {
+		return w, api.Invalid("%s is a reducer, not a mapper", request.Map.Builtin)
+	}
+	job, err := r.program(api.Program{Module: spec.Job})
+	w.SDKJob = job.Module
+	return w, err
+}
+
+func (r *resolver) use(e catalog.Entry, name string) input.File {
+	r.Use(e)
+	r.reads = append(r.reads, e.ID)
+	return input.File{Name: name, Size: e.Size, Stored: e.ID}
+}
+
+func (r *resolver) program(p api.Program) (plan.Program, error) {
+	if b := builtin.Reducer(p.Builtin); p.Module == nil && (b == "" || b.Known()) {
+		return plan.Program{Builtin: b}, nil
+	} else if p.Module == nil {
+		return plan.Program{}, api.Invalid("%q is not one of the built-ins %v", b, builtin.All())
+	}
+	e, err := r.Find(p.Module.Path)
+	if err == nil && (e.Folder || e.Size > plan.MaxModuleBytes) {
+		err = api.Invalid("%s: not a WebAssembly module", e.Path)
+	}
+	if err != nil {
+		return plan.Program{}, err
+	}
+	f := r.use(e, cmp.Or(p.Module.Name, "dfs:"+e.Path))
+	// The file's ID, unlike its digest, is not the user's to choose.
+	return plan.Program{Module: plan.Module{Name: f.Name, Digest: fmt.Sprintf("file-%d-%d", e.ID, e.Modified.UnixMilli()), Stored: e.ID, Size: e.Size}}, nil
+}
+
+func (r *resolver) sideFiles(sources []api.Source) (all []input.File, err error) {
+	names := map[string]bool{}
+	for _, source := range sources {
+		top, err := r.Find(source.Path)
+		if err != nil {
+			return nil, fmt.Errorf("--file %w", err)
+		}
+		files, err := r.Files(top.Path)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range files {
+			name := path.Join(cmp.Or(source.Name, path.Base(top.Path)), strings.TrimPrefix(e.Path, top.Path))
+			if !filepath.IsLocal(name) || name == "." || names[name] {
+				return nil, api.Invalid("--file %s: the name %q is taken, or not one that a guest can see", source.Path, name)
+			}
+			if names[name], all = true, append(all, r.use(e, name)); len(all) > maxSideFiles {
+				return nil, api.Invalid("a job may have at most %d side files", maxSideFiles)
+			}
+		}
+	}
+	return all, nil
+}

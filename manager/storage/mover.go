@@ -1,0 +1,248 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/motley/motley/dfs/placement"
+	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/peer"
+	"github.com/motley/motley/internal/service"
+	"github.com/motley/motley/internal/wire"
+	"github.com/motley/motley/manager/catalog"
+)
+
+const (
+	movePeriod = 200 * time.Millisecond
+
+	// A survey reads every stripe, so without a cause there is only one so often.
+	surveyPeriod = 10 * time.Minute
+
+	// roundSize is the most stripes or files that one survey leads to work on.
+	roundSize = 5000
+
+	movesPerNode = 3
+)
+
+// Stir says that some stripes may no longer be as they should.
+func (k *Keeper) Stir() { k.locked(func() { k.stirred = true }) }
+
+// Stuck returns how many pieces of a draining node had nowhere to go.
+func (k *Keeper) Stuck(node peer.ID) (pieces int) {
+	k.locked(func() { pieces = k.stuck[node] })
+	return pieces
+}
+
+// standing sums up what a change in the nodes would call for a survey of.
+func (v view) standing() (text string) {
+	for _, n := range v.nodes {
+		text += fmt.Sprint(n.ID, n.Rack, n.Speed, n.Presence, n.Leaving, n.FreeBytes > layout.MaxBlockSize)
+	}
+	return text
+}
+
+// move is the one block mover. It works in rounds, each after a survey.
+func (k *Keeper) move(ctx context.Context) {
+	var last string
+	var next time.Time
+	pause := time.Second
+	service.Every(ctx, movePeriod, func() {
+		v := k.view()
+		var stirred bool
+		k.locked(func() { stirred, k.stirred = k.stirred, false })
+		if !stirred && v.standing() == last && time.Now().Before(next) {
+			return
+		}
+		last = v.standing()
+		worked, err := k.round(ctx, v)
+		switch {
+		case err != nil && ctx.Err() == nil:
+			k.Log.Warn("some blocks were not moved; trying again soon", "error", err)
+			next, pause = time.Now().Add(pause), min(2*pause, surveyPeriod)
+		case worked:
+			next = time.Now()
+		default:
+			next, pause = time.Now().Add(surveyPeriod), time.Second
+		}
+	})
+}
+
+// A task is work on one stripe or file, under a round's intent.
+type task func(context.Context, layout.IntentID) error
+
+func (k *Keeper) round(ctx context.Context, v view) (worked bool, err error) {
+	tasks, err := k.survey(v)
+	if err != nil || len(tasks) == 0 {
+		return false, err
+	}
+	intent := layout.NewIntentID()
+	if err := k.openIntent(intent); err != nil {
+		return false, err
+	}
+	var moves errgroup.Group
+	moves.SetLimit(movesPerNode * max(v.holders, 1))
+	var done atomic.Int64
+	standing, checked := v.standing(), time.Now()
+	for _, do := range tasks {
+		// What has gone wrong since the survey may be more urgent than the rest.
+		if time.Since(checked) > time.Second {
+			stirred := false
+			k.locked(func() { stirred = k.stirred })
+			if checked = time.Now(); stirred || ctx.Err() != nil || k.view().standing() != standing {
+				break
+			}
+		}
+		moves.Go(func() error {
+			defer done.Add(1)
+			return do(ctx, intent)
+		})
+	}
+	err = moves.Wait()
+	k.Log.Info("moved blocks", "stripes", done.Load())
+	return true, errors.Join(err, k.EndIntents(intent))
+}
+
+func (k *Keeper) openIntent(id layout.IntentID) error {
+	return k.Catalog.Update(func(tx *catalog.Tx) error {
+		tx.PutIntent(catalog.Intent{ID: id})
+		return nil
+	})
+}
+
+// eachStripe visits every stripe, a page to a transaction.
+func (k *Keeper) eachStripe(visit func(catalog.Stripe)) error {
+	for next := catalog.StripeID(0); ; {
+		var page []catalog.Stripe
+		err := k.Catalog.View(func(tx *catalog.Tx) error {
+			for s := range tx.StripesFrom(next) {
+				if page = append(page, s); len(page) == catalog.PageSize {
+					break
+				}
+			}
+			return nil
+		})
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		k.locked(func() { // for the placer
+			for _, s := range page {
+				visit(s)
+			}
+		})
+		next = page[len(page)-1].ID + 1
+	}
+}
+
+// survey finds repairs, the most endangered first, and failing those, blocks to
+// even out. It also lists the files to recode.
+func (k *Keeper) survey(v view) (tasks []task, err error) {
+	type repair struct {
+		stripe catalog.StripeID
+		margin int
+	}
+	var repairs []repair
+	keepWorst := func() {
+		slices.SortStableFunc(repairs, func(a, b repair) int { return cmp.Compare(a.margin, b.margin) })
+		repairs = repairs[:min(len(repairs), roundSize)]
+	}
+	recodes, stuck := map[layout.FileID]bool{}, map[peer.ID]int{}
+	err = k.eachStripe(func(s catalog.Stripe) {
+		v.Count(s.Stripe)
+		shape, recode := v.shapeOf(s)
+		if recode && len(recodes) < roundSize {
+			recodes[s.File] = true
+		}
+		if v.Settled(s.Stripe, shape) {
+			return
+		}
+		if _, possible := v.Repair(s.Stripe, shape); !possible {
+			for _, p := range s.Pieces {
+				stuck[p.Node.ID]++
+			}
+		} else if repairs = append(repairs, repair{s.ID, s.Margin(v.Readable)}); len(repairs) == 2*roundSize {
+			keepWorst()
+		}
+	})
+	k.locked(func() { k.stuck = stuck })
+	keepWorst()
+	for _, r := range repairs {
+		tasks = append(tasks, func(ctx context.Context, intent layout.IntentID) error { return k.repair(ctx, intent, r.stripe) })
+	}
+	k.locked(func() { k.toRecode = slices.Sorted(maps.Keys(recodes)) })
+	if len(tasks)+len(recodes) > 0 || err != nil {
+		return tasks, err
+	}
+	return k.surveyBalance(v)
+}
+
+func (k *Keeper) surveyBalance(v view) (tasks []task, err error) {
+	// A node that is away would come back to find its share given to others.
+	if slices.ContainsFunc(v.nodes, func(n placement.Node) bool { return n.Presence == placement.Away }) {
+		return nil, nil
+	}
+	err = k.eachStripe(func(s catalog.Stripe) {
+		if shape, _ := v.shapeOf(s); len(tasks) < roundSize && v.Settled(s.Stripe, shape) {
+			if move, better := v.Balance(s.Stripe, shape); better {
+				tasks = append(tasks, func(ctx context.Context, intent layout.IntentID) error { return k.apply(ctx, intent, s, move) })
+			}
+		}
+	})
+	return tasks, err
+}
+
+// repair makes moves until a stripe needs or allows no more. Each is planned from
+// the facts of the moment, since the survey may be long past.
+func (k *Keeper) repair(ctx context.Context, intent layout.IntentID, id catalog.StripeID) error {
+	for {
+		var s catalog.Stripe
+		var ok bool
+		if err := k.Catalog.View(func(tx *catalog.Tx) error { s, ok = tx.Stripe(id); return nil }); err != nil || !ok {
+			return err
+		}
+		v := k.view()
+		shape, _ := v.shapeOf(s)
+		var move placement.Move
+		if k.locked(func() { move, ok = v.Repair(s.Stripe, shape) }); !ok {
+			return nil
+		}
+		if err := k.apply(ctx, intent, s, move); err != nil {
+			return err
+		}
+	}
+}
+
+// apply makes a move. The node checks its new piece against the block's checksum
+// before it answers, and only then do the old ones go.
+func (k *Keeper) apply(ctx context.Context, intent layout.IntentID, s catalog.Stripe, move placement.Move) error {
+	fresh := layout.Piece{ID: intent.NewPiece(), Block: move.Block, Node: peer.Peer{ID: move.To}}
+	if move.To != "" {
+		order := wire.Copy{Stripe: k.withTickets(s.Stripe, k.PassFor(string(move.To))), Block: move.Block, As: fresh.ID}
+		if _, err := k.ask(ctx, move.To, wire.Chore{Copy: &order}); err != nil {
+			return fmt.Errorf("copy a block of file %d to node %s: %w", s.File, move.To, err)
+		}
+	}
+	err := k.Catalog.Update(func(tx *catalog.Tx) error {
+		if _, exists := tx.Stripe(s.ID); !exists {
+			return nil
+		}
+		for _, p := range move.Drop {
+			tx.DropPiece(p)
+		}
+		if move.To != "" && !tx.AddPiece(s.ID, fresh, s.BlockSize(move.Block)) {
+			return errors.New("the node was removed meanwhile")
+		}
+		return nil
+	})
+	for _, p := range move.Drop {
+		k.Recheck(catalog.Shard{Node: p.Node.ID, Name: p.ID.Intent().Shard()})
+	}
+	return err
+}

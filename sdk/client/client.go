@@ -1,0 +1,170 @@
+// Package client talks to a Motley cluster. The motley command is built on it.
+//
+//	c, err := client.New(os.Getenv("MOTLEY_TOKEN"))
+//	...
+//	_, err = c.Put(ctx, "logs", "/logs", client.PutOptions{Policy: "rs-3-2"})
+//
+// Data goes straight to and from the nodes. Once a Client has reached its manager,
+// its calls wait out a restart. A refusal is an [*Error].
+package client
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/motley/motley/dfs/transfer"
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/auth"
+	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/peer"
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/retry"
+)
+
+// The types of the API, whose OpenAPI document describes each field.
+type (
+	Error = api.Error
+
+	Role      = api.Role
+	Token     = api.Token
+	TokenSpec = api.TokenSpec
+	NewToken  = api.NewToken
+
+	Node = api.Node
+	Mode = api.Mode
+
+	File    = api.File
+	Policy  = layout.Policy
+	Stripe  = layout.Stripe
+	Usage   = api.Usage
+	Health  = api.Health
+	Removal = api.Removal
+
+	JobID      = plan.JobID
+	Job        = api.Job
+	JobSpec    = api.JobSpec
+	JobOptions = api.JobOptions
+	Source     = api.Source
+	Program    = api.Program
+	Attempt    = api.Attempt
+	Failure    = api.Failure
+)
+
+// How long a call waits for a manager that has never answered, and for one that has.
+const firstPatience, restartPatience = 2 * time.Second, 5 * time.Minute
+
+// A Client is safe for concurrent use.
+type Client struct {
+	// Warn, if set, is told of troubles that a call is waiting out or going round.
+	Warn func(error)
+
+	conn    *api.Conn
+	pieces  transfer.Client
+	reached atomic.Bool
+}
+
+// New returns a Client for the cluster that a token names.
+func New(token string) (*Client, error) {
+	t, err := auth.ParseToken(token)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{conn: api.NewConn(t), pieces: transfer.Client{Peers: peer.NewClient(t.Cluster)}}, nil
+}
+
+// Close closes the client's idle connections.
+func (c *Client) Close() {
+	c.conn.Close()
+	c.pieces.Peers.Close()
+}
+
+func call[In, Out any](ctx context.Context, c *Client, which api.Call[In, Out], in In) (out Out, err error) {
+	patience := firstPatience
+	if c.reached.Load() {
+		patience = restartPatience
+	}
+	err = retry.For(ctx, patience, func() (again bool, err error) {
+		out, err = api.Do(ctx, c.conn, which, in)
+		refusal, refused := errors.AsType[*api.Error](err)
+		if err == nil || refused && refusal.Status != http.StatusServiceUnavailable {
+			c.reached.Store(true)
+			return false, err
+		}
+		_, unsent := errors.AsType[*api.UnreachableError](err)
+		again = ctx.Err() == nil && (unsent || which.Effect == api.Repeatable)
+		if again && unsent && c.reached.Load() && c.Warn != nil {
+			c.Warn(errors.New("waiting for the manager to come back"))
+		}
+		return again, err
+	})
+	return out, err
+}
+
+// tell makes a call that has no answer.
+func tell[In any](ctx context.Context, c *Client, which api.Call[In, api.None], in In) error {
+	_, err := call(ctx, c, which, in)
+	return err
+}
+
+// pages yields the items of each page. Next is given the last item so far, or the
+// zero one. An error ends the sequence.
+func pages[T any](next func(last T) (page []T, more bool, err error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var last T
+		for more := true; more; {
+			var page []T
+			var err error
+			if page, more, err = next(last); err != nil {
+				yield(last, err)
+				return
+			}
+			for _, last = range page {
+				if !yield(last, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// WhoAmI describes the client's token.
+func (c *Client) WhoAmI(ctx context.Context) (Token, error) {
+	return call(ctx, c, api.WhoAmI, api.None{})
+}
+
+// CreateToken creates a token.
+func (c *Client) CreateToken(ctx context.Context, spec TokenSpec) (NewToken, error) {
+	return call(ctx, c, api.CreateToken, spec)
+}
+
+// Tokens lists the cluster's tokens.
+func (c *Client) Tokens(ctx context.Context) ([]Token, error) {
+	list, err := call(ctx, c, api.ListTokens, api.None{})
+	return list.Tokens, err
+}
+
+// RevokeToken revokes the token with an ID, or all with a name, and returns them.
+func (c *Client) RevokeToken(ctx context.Context, idOrName string) ([]Token, error) {
+	list, err := call(ctx, c, api.RevokeToken, api.Name{Name: idOrName})
+	return list.Tokens, err
+}
+
+// Nodes lists the cluster's nodes.
+func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
+	list, err := call(ctx, c, api.ListNodes, api.None{})
+	return list.Nodes, err
+}
+
+// SetMode makes a node "active", "paused" or "draining".
+func (c *Client) SetMode(ctx context.Context, node string, mode Mode) error {
+	return tell(ctx, c, api.SetMode, api.ModeChange{Name: node, Mode: mode})
+}
+
+// RemoveNode removes a node. Unless forced, it must hold no pieces.
+func (c *Client) RemoveNode(ctx context.Context, node string, force bool) error {
+	return tell(ctx, c, api.RemoveNode, api.NodeRemoval{Name: node, Force: force})
+}
