@@ -135,7 +135,7 @@ func (c *columns) fill(ctx context.Context, block, size int, lastResort bool) bo
 		if err == nil {
 			break
 		}
-		c.failures = append(c.failures, err)
+		c.fail(err)
 		c.closeStream(block)
 	}
 	c.bufs[block] = buf
@@ -155,9 +155,12 @@ func (c *columns) open(ctx context.Context, block int, size int64, lastResort bo
 			c.streams[block] = stream
 			return true
 		}
-		c.failures = append(c.failures, err)
+		c.fail(err)
 	}
 }
+
+// fail keeps only the text of err, which must not pass for the end of the block.
+func (c *columns) fail(err error) { c.failures = append(c.failures, errors.New(err.Error())) }
 
 // The costs of reading a piece.
 const (

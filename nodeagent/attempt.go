@@ -47,7 +47,9 @@ func (a *Agent) admit(ctx context.Context, as wire.Assignment) error {
 			defer a.mu.Unlock()
 			started.fraction = fraction
 		})
-		result.Attempt = id
+		if result.Attempt = id; ctx.Err() != nil && result.Outcome != wire.Succeeded {
+			result.Outcome, result.NodeFault = wire.Lost, false
+		}
 		a.finish(result)
 	})
 	return nil

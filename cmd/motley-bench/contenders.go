@@ -32,20 +32,25 @@ func runQuietly(cmd *exec.Cmd) error {
 	return nil
 }
 
-// motley builds the binary and the example from the checkout that we run in.
-func (b *bench) motley(ctx context.Context, w workload) (contender, error) {
-	binary, module := filepath.Join(b.dir, "motley"), filepath.Join(b.dir, w.example+".wasm")
+// build builds the binary and an example from the checkout.
+func (b *bench) build(ctx context.Context, example string) (binary, module string, err error) {
+	binary, module = filepath.Join(b.dir, "motley"), filepath.Join(b.dir, example+".wasm")
 	if err := runQuietly(exec.CommandContext(ctx, "go", "build", "-C", b.checkout, "-o", binary, "./cmd/motley")); err != nil {
-		return contender{}, err
+		return "", "", err
 	}
-	code, err := toolchain.Build(ctx, filepath.Join(b.checkout, "examples", w.example), filepath.Join(b.dir, "builds"))
+	code, err := toolchain.Build(ctx, filepath.Join(b.checkout, "examples", example), filepath.Join(b.dir, "builds"))
 	if err != nil {
-		return contender{}, err
+		return "", "", err
 	}
+	return binary, module, os.WriteFile(module, code, 0o600)
+}
+
+func (b *bench) motley(ctx context.Context, w workload) (contender, error) {
+	binary, module, err := b.build(ctx, w.example)
 	return contender{"Motley", func(ctx context.Context, input, output string) error {
 		args := []string{"run", "--local", module, "-i", input, "-o", output, "--cpus", strconv.Itoa(b.cpus), "--scratch", b.dir}
 		return runQuietly(exec.CommandContext(ctx, binary, append(args, w.flags...)...))
-	}}, os.WriteFile(module, code, 0o600)
+	}}, err
 }
 
 func (b *bench) duckDB(w workload) contender {

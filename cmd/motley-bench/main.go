@@ -40,7 +40,7 @@ func command() *cobra.Command {
 	var b bench
 	var size string
 	cmd := &cobra.Command{
-		Use:          "motley-bench [flags] [wordcount|sort|grep|small|distinct|wide]...",
+		Use:          "motley-bench [flags] [wordcount|sort|grep|small|distinct|wide|cluster]...",
 		Short:        "Time Motley beside its peers; by default, on every workload",
 		Args:         cobra.OnlyValidArgs,
 		SilenceUsage: true,
@@ -56,6 +56,7 @@ func command() *cobra.Command {
 	for _, w := range workloads {
 		cmd.ValidArgs = append(cmd.ValidArgs, w.name)
 	}
+	cmd.ValidArgs = append(cmd.ValidArgs, "cluster")
 	f := cmd.Flags()
 	f.StringVar(&size, "size", "1GB", "size of each input")
 	f.Uint64Var(&b.seed, "seed", 1, "seed of the inputs")
@@ -87,6 +88,9 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 				return fmt.Errorf("%s: %w", w.name, err)
 			}
 		}
+	}
+	if len(names) == 0 || slices.Contains(names, "cluster") {
+		return b.compareCluster(ctx)
 	}
 	return nil
 }

@@ -23,19 +23,27 @@ func (m measurement) median() time.Duration {
 	return (m.times[(len(m.times)-1)/2] + m.times[len(m.times)/2]) / 2
 }
 
-// measure runs c once to warm up, while watching its memory, and then times it.
-func (b *bench) measure(ctx context.Context, c contender, w workload, input string) (m measurement, err error) {
+func (b *bench) measure(ctx context.Context, c contender, w workload, input string) (measurement, error) {
 	output := filepath.Join(b.dir, "output")
 	defer os.RemoveAll(output)
+	m, err := b.repeat(ctx, func() error { return c.run(ctx, input, output) }, func() error { return os.RemoveAll(output) })
+	if err == nil {
+		m.output, err = fingerprintOf(output, w.ordered)
+	}
+	return m, err
+}
+
+// repeat calls run once to warm up, while watching its memory, and then times it.
+func (b *bench) repeat(ctx context.Context, run, reset func() error) (m measurement, err error) {
 	for round := range 1 + b.rounds {
-		if err := os.RemoveAll(output); err != nil {
+		if err := reset(); err != nil {
 			return m, err
 		}
 		start := time.Now()
 		if round == 0 {
-			m.peakMemory, err = watchMemory(ctx, func() error { return c.run(ctx, input, output) })
+			m.peakMemory, err = watchMemory(ctx, run)
 		} else {
-			err = c.run(ctx, input, output)
+			err = run()
 			m.times = append(m.times, time.Since(start))
 		}
 		if err != nil {
@@ -43,8 +51,7 @@ func (b *bench) measure(ctx context.Context, c contender, w workload, input stri
 		}
 	}
 	slices.Sort(m.times)
-	m.output, err = fingerprintOf(output, w.ordered)
-	return m, err
+	return m, nil
 }
 
 // watchMemory returns the most resident memory that this process's descendants

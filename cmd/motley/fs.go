@@ -33,8 +33,8 @@ func fsCommand() *cobra.Command {
 	)
 }
 
-// transfer copies each of sources to the last argument, and sums up.
-func transfer(s *session, args []string, verb string, copyOne func(from, to string) (client.Tally, error)) error {
+// copyEach copies each of sources to the last argument, and sums up.
+func copyEach(s *session, args []string, verb string, copyOne func(from, to string) (client.Tally, error)) error {
 	sources, to := args[:len(args)-1], args[len(args)-1]
 	if len(sources) > 1 {
 		to = strings.TrimSuffix(to, "/") + "/"
@@ -68,7 +68,7 @@ func putCommand() *cobra.Command {
 		}
 		defer home.close()
 		o.SpoolDir, o.Progress = home.scratch.Path, s.meter.showBytes("put")
-		return transfer(s, args, "stored", func(from, to string) (client.Tally, error) {
+		return copyEach(s, args, "stored", func(from, to string) (client.Tally, error) {
 			if from == "-" {
 				return s.PutStream(ctx, readUntil(ctx, os.Stdin), storedPath(to), o)
 			}
@@ -95,7 +95,7 @@ func getCommand() *cobra.Command {
 			return forEach(cat)(ctx, s, args[:len(args)-1])
 		}
 		o.Progress = s.meter.showBytes("get")
-		return transfer(s, args, "copied", func(from, to string) (client.Tally, error) { return s.Get(ctx, storedPath(from), to, o) })
+		return copyEach(s, args, "copied", func(from, to string) (client.Tally, error) { return s.Get(ctx, storedPath(from), to, o) })
 	})
 	cmd.Flags().BoolVar(&o.Overwrite, "overwrite", false, "replace a different local file")
 	cmd.Flags().BoolP("quiet", "q", false, "print no progress or summary")

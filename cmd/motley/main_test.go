@@ -103,9 +103,18 @@ func (w workspace) run(args string) string {
 }
 
 func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
+	t.Parallel()
+	params := scriptParams(t)
+	params.Dir = "testdata"
+	testscript.Run(t, params)
+}
+
+func scriptParams(t *testing.T, variables ...string) testscript.Params {
+	t.Helper()
+	return testscript.Params{
 		Setup: func(env *testscript.Env) error {
+			env.Vars = append(env.Vars, variables...)
+			env.Setenv(configVariable, filepath.Join(env.WorkDir, ".config"))
 			env.Setenv(cacheVariable, os.Getenv(cacheVariable))
 			env.Setenv("GORACE", os.Getenv("GORACE"))
 			return nil
@@ -122,7 +131,7 @@ func TestScripts(t *testing.T) {
 			}
 			return exec.CommandContext(t.Context(), "unshare", "-rm", "mount", "-t", "tmpfs", "none", t.TempDir()).Run() == nil, nil
 		},
-	})
+	}
 }
 
 // expectStatus is the script command "status N PROGRAM ARGUMENTS".

@@ -124,7 +124,7 @@ func agentCommand() *cobra.Command {
 	f.Var(sizeFlag[int64]{&config.StorageBytes, 0, math.MaxInt64}, "storage", "keep at most `SIZE` of pieces; 0 for none")
 	f.Lookup("storage").DefValue = "no limit"
 	f.Var(sizeFlag[int64]{&config.ReserveBytes, 1, math.MaxInt64}, "reserve", "leave `SIZE` free on each disk (default 5% of it, up to 10GiB)")
-	f.Var(sizeFlag[int64]{&config.BackgroundBytes, 1 << 10, math.MaxInt64}, "background-io", "repair and scrub at most `SIZE` a second")
+	f.Var(sizeFlag[int64]{&config.BackgroundBytes, 1e6, math.MaxInt64}, "background-io", "repair and scrub at most `SIZE` a second")
 	f.DurationVar(&config.ScrubPeriod, "scrub-period", 14*24*time.Hour, "read each piece once in `DURATION`, to find damage")
 	f.BoolVarP(&verbose, "verbose", "v", false, "log more")
 	return cmd

@@ -38,7 +38,8 @@ func (s *Survey) Balance(stripe layout.Stripe, shape layout.Shape) (Move, bool) 
 			continue
 		}
 		spreads := crowd > rackLimit(shape) && inRack[s.nodes[to].Rack]+1 < crowd
-		evens := p.Block < shape.Data && s.load(to, size)*(1+imbalance) < s.load(from, 0)
+		crowds := s.nodes[to].Rack != s.nodes[from].Rack && inRack[s.nodes[to].Rack]+1 > max(rackLimit(shape), crowd)
+		evens := !crowds && p.Block < shape.Data && s.load(to, size)*(1+imbalance) < s.load(from, 0)
 		if !spreads && !evens {
 			continue
 		}

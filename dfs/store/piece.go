@@ -22,6 +22,9 @@ const (
 
 	// bufferSize is how much is read or written at once.
 	bufferSize = 4 * chunkSize
+
+	// writebackSize keeps the disk busy while the rest of a piece arrives.
+	writebackSize = 32 * bufferSize
 )
 
 // ErrDamaged reports a piece that does not hold what was written to it.
@@ -40,7 +43,7 @@ func seal(id layout.PieceID, trailer []byte) uint32 {
 }
 
 // writePiece returns the checksum of the whole block.
-func writePiece(w io.Writer, id layout.PieceID, block io.Reader, size int64) (checksum uint32, err error) {
+func writePiece(w *os.File, id layout.PieceID, block io.Reader, size int64) (checksum uint32, err error) {
 	buf := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buf)
 	var trailer []byte
@@ -55,6 +58,9 @@ func writePiece(w io.Writer, id layout.PieceID, block io.Reader, size int64) (ch
 		checksum = crc32.Update(checksum, castagnoli, data)
 		if _, err := w.Write(data); err != nil {
 			return 0, err
+		}
+		if (size-left+bufferSize)%writebackSize == 0 {
+			startWriteback(w)
 		}
 	}
 	trailer = le.AppendUint32(le.AppendUint64(trailer, uint64(size)), formatVersion)

@@ -16,6 +16,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/motley/motley/internal/durable"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
@@ -157,6 +159,9 @@ func (s *Store) open(id layout.PieceID) (*pieceReader, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
+			if errors.Is(err, unix.EIO) || errors.Is(err, fs.ErrPermission) {
+				s.suspect(id, true)
+			}
 			return nil, err
 		}
 		r := &pieceReader{file: f, onDamage: func() { s.suspect(id, true) }}

@@ -67,6 +67,8 @@ type File struct {
 	Shared   bool          `json:"shared"`
 	Modified time.Time     `json:"modified"`
 	Expires  time.Time     `json:"expires,omitzero" required:"false" doc:"When it leaves the trash or a staging folder"`
+
+	Unreadable bool `json:"unreadable,omitempty" doc:"Too many of its pieces are out of reach; only files/stat tells"`
 }
 
 // Files is a page of files.

@@ -81,7 +81,11 @@ func Cut(files []File, splitSize int64, shelf Shelf) ([]Split, error) {
 		// A piece lies in one block, so that one node has all of it.
 		var start int64
 		for _, blockEnd := range ends {
-			for n := (blockEnd - start + splitSize - 1) / splitSize; n > 0; n-- {
+			slack := splitSize / 4 // a block that is a little too long is not halved
+			if len(ends) == 1 {
+				slack = 0
+			}
+			for n := max((blockEnd-start-slack+splitSize-1)/splitSize, 1); n > 0; n-- {
 				end := start + (blockEnd-start)/n
 				if len(ends) > 1 {
 					room = 0

@@ -123,6 +123,9 @@ func (p Peer) Blame(err error) error {
 
 // Cause strips a network error of the addresses that it repeats.
 func Cause(err error) error {
+	if errors.Is(err, io.EOF) {
+		return errors.New("the connection was closed")
+	}
 	if outer, ok := errors.AsType[*url.Error](err); ok {
 		err = outer.Err
 	}

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
 )
@@ -89,15 +90,18 @@ func (tx *Tx) Stripe(id StripeID) (Stripe, bool) {
 	return Stripe{}, false
 }
 
-// AddStripes gives a file its stripes.
-func (tx *Tx) AddStripes(file layout.FileID, stripes []layout.Stripe) {
+// AddStripes gives a file its stripes. It fails if one would be unsafe without the
+// nodes that have been removed since it was written.
+func (tx *Tx) AddStripes(file layout.FileID, stripes []layout.Stripe) error {
 	for _, s := range stripes {
 		checksums, _ := binary.Append(nil, binary.LittleEndian, s.Checksums) // their size is fixed
 		id := tx.insert("INSERT INTO stripes (file, start, size, data, parity, checksums) VALUES (?, ?, ?, ?, ?, ?)", file, s.Offset, s.Size, s.Data, s.Parity, checksums)
-		for _, p := range s.Pieces {
-			tx.AddPiece(StripeID(id), p, s.BlockSize(p.Block))
+		margin := s.Margin(func(p layout.Piece) bool { return tx.AddPiece(StripeID(id), p, s.BlockSize(p.Block)) })
+		if margin < min(len(s.Pieces)-s.Data, 1) {
+			return api.Conflict("a node that held some of the new pieces has been removed; try again")
 		}
 	}
+	return nil
 }
 
 // DropStripes takes a file's stripes away, and returns where their pieces are.

@@ -46,6 +46,7 @@ func (s *Server) routeFiles(r huma.API) {
 	route(r, api.StatFiles, reading(s, func(n session, q api.Paths) (found api.Files, _ error) {
 		for _, p := range q.Paths {
 			if e, err := n.Find(p); err == nil {
+				e.Unreadable = !e.Folder && s.keeper.Health(n.Tx, []catalog.Entry{e})[0].Survives < 0
 				found.Files = append(found.Files, e.File)
 			}
 		}

@@ -121,7 +121,7 @@ func (r *resolver) program(p api.Program) (plan.Program, error) {
 }
 
 func (r *resolver) sideFiles(sources []api.Source) (all []input.File, err error) {
-	names := map[string]bool{}
+	names := sideNames{}
 	for _, source := range sources {
 		top, err := r.Find(source.Path)
 		if err != nil {
@@ -133,13 +133,32 @@ func (r *resolver) sideFiles(sources []api.Source) (all []input.File, err error)
 		}
 		for _, e := range files {
 			name := path.Join(cmp.Or(source.Name, path.Base(top.Path)), strings.TrimPrefix(e.Path, top.Path))
-			if !filepath.IsLocal(name) || name == "." || names[name] {
+			if !names.claim(name) {
 				return nil, api.Invalid("--file %s: the name %q is taken, or not one that a guest can see", source.Path, name)
 			}
-			if names[name], all = true, append(all, r.use(e, name)); len(all) > maxSideFiles {
+			if all = append(all, r.use(e, name)); len(all) > maxSideFiles {
 				return nil, api.Invalid("a job may have at most %d side files", maxSideFiles)
 			}
 		}
 	}
 	return all, nil
+}
+
+// sideNames says of each name that is in use whether it is a folder's.
+type sideNames map[string]bool
+
+// claim reports whether every node can make a file of that name. If one could not,
+// the node would be blamed.
+func (n sideNames) claim(name string) bool {
+	const maxName, maxPath = 255, 700
+	if _, used := n[name]; used || !filepath.IsLocal(name) || name == "." || len(name) > maxPath || strings.ContainsRune(name, 0) {
+		return false
+	}
+	for p := name; p != "."; p = path.Dir(p) {
+		if folder, used := n[p]; used && !folder || len(path.Base(p)) > maxName {
+			return false
+		}
+		n[p] = p != name
+	}
+	return true
 }

@@ -76,6 +76,21 @@ type Record struct {
 	Part           bool // it succeeded, and made a part of the job's result
 }
 
+// holders returns the nodes that have the output of an attempt.
+func (r Record) holders() (nodes []peer.ID) {
+	if r.Outcome == wire.Succeeded && !r.Part {
+		return []peer.ID{r.Node}
+	}
+	if r.Content != nil {
+		for _, s := range r.Content.Stripes {
+			for _, p := range s.Pieces {
+				nodes = append(nodes, p.Node.ID)
+			}
+		}
+	}
+	return nodes
+}
+
 // An Order is a message for a node.
 type Order struct {
 	Node peer.ID
@@ -111,11 +126,10 @@ func (e Submitted) apply(c *Core) {
 	j := newJob(e)
 	c.jobs = append(c.jobs, j)
 	c.sched.AddJob(j.id, j.taskMemory)
-	for _, s := range j.stages {
-		for _, t := range s.tasks {
-			if t.output != nil && s != j.last() {
-				c.expect(t.output.Node) // which is dropped if it stays silent
-			}
+	// A node that has some of its work is dropped if it stays silent.
+	for _, r := range e.History {
+		for _, holder := range r.holders() {
+			c.expect(holder)
 		}
 	}
 	if !j.last().incomplete() {

@@ -61,34 +61,37 @@ func (s Session) MakeFolder(p string, policy layout.Policy) (catalog.Entry, erro
 	return e, nil
 }
 
-// Create adds a file whose pieces are written, unless the same bytes are already there.
+// Create adds a file whose pieces are written. If one with the same bytes is there,
+// it only gets the new pieces, since its own may be lost.
 func (s Session) Create(w api.Written, policy layout.Policy, overwrite bool) (layout.FileID, error) {
 	p, old, err := s.Writable(w.Path)
+	replaces := old.Path == p
 	switch {
 	case err != nil:
 		return 0, err
-	case old.Path != p:
+	case !replaces:
 	case old.Folder:
 		return 0, api.Conflict("%s is a folder", p)
-	case old.Digest == w.Content.Digest && old.Size == w.Content.Size && !overwrite:
-		return old.ID, nil
-	case !overwrite:
-		return 0, api.Conflict("%s already exists with other contents; --overwrite would replace it", p)
 	case s.written(old, w.Content):
 		return old.ID, nil
-	default:
-		policy = cmp.Or(policy, old.Policy)
-		s.trash(p)
+	case old.Digest == w.Content.Digest && old.Size == w.Content.Size:
+		s.Tx.DropStripes(old.ID)
+		return old.ID, s.Tx.AddStripes(old.ID, w.Content.Stripes)
+	case !overwrite:
+		return 0, api.Conflict("%s already exists with other contents; --overwrite would replace it", p)
 	}
 	parent, err := s.MakeFolder(path.Dir(p), "")
 	if err != nil {
 		return 0, err
 	}
 	e := s.inherit(parent, p, policy)
+	if replaces {
+		e.Owner, e.Shared, e.Policy = old.Owner, old.Shared, cmp.Or(policy, old.Policy)
+		s.trash(p)
+	}
 	e.Size, e.Digest, e.Head = w.Content.Size, w.Content.Digest, w.Content.Head
 	e.ID = s.Tx.AddEntry(e)
-	s.Tx.AddStripes(e.ID, w.Content.Stripes)
-	return e.ID, nil
+	return e.ID, s.Tx.AddStripes(e.ID, w.Content.Stripes)
 }
 
 // written reports whether e came from this very content, as when a commit is repeated.
@@ -178,8 +181,12 @@ func (s Session) Restore(p string) error {
 		return api.Conflict("%s exists again; move that aside first", p)
 	}
 	owner, err := s.adopter(p, trashed[i])
-	if err == nil {
-		s.Tx.RestoreTree(trashed[i], owner)
+	if err != nil {
+		return err
 	}
-	return err
+	// Its folder may have been unshared while it was in the trash.
+	if s.Tx.RestoreTree(trashed[i], owner); !s.Tx.Nearest(path.Dir(p)).Shared {
+		s.Tx.ShareTree(p, false)
+	}
+	return nil
 }

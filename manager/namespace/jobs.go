@@ -99,6 +99,7 @@ func (s Session) Publish(p string, overwrite bool, parts []layout.Content) (file
 	old, replaces := s.Tx.Entry(p)
 	if replaces {
 		s.trash(p)
+		s.User = old.Owner // so that an admin's job takes nothing away
 	}
 	if _, err := s.MakeFolder(p, policy); err != nil {
 		return nil, err

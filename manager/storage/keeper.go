@@ -22,6 +22,7 @@ import (
 	"github.com/motley/motley/internal/auth"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
+	"github.com/motley/motley/internal/retry"
 	"github.com/motley/motley/internal/service"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/manager/catalog"
@@ -195,7 +196,12 @@ func (k *Keeper) ask(ctx context.Context, node peer.ID, chore wire.Chore) (wire.
 	if !up {
 		return wire.Receipt{}, errors.New("the node is down")
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	// A disk may hang while its node goes on reporting. Other chores have no bound on their size.
+	patience := 30 * time.Minute
+	if chore.Recode != nil || chore.Verify != nil {
+		patience = retry.Ever
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	defer context.AfterFunc(session, cancel)()
 	chore.Epoch = k.Catalog.Epoch

@@ -63,12 +63,14 @@ func (k *Keeper) move(ctx context.Context) {
 		}
 		last = v.standing()
 		worked, err := k.round(ctx, v)
-		switch {
-		case err != nil && ctx.Err() == nil:
+		if err != nil && ctx.Err() == nil {
 			k.Log.Warn("some blocks were not moved; trying again soon", "error", err)
-			next, pause = time.Now().Add(pause), min(2*pause, surveyPeriod)
+		}
+		switch {
 		case worked:
 			next = time.Now()
+		case err != nil:
+			next, pause = time.Now().Add(pause), min(2*pause, surveyPeriod)
 		default:
 			next, pause = time.Now().Add(surveyPeriod), time.Second
 		}
@@ -101,13 +103,16 @@ func (k *Keeper) round(ctx context.Context, v view) (worked bool, err error) {
 			}
 		}
 		moves.Go(func() error {
-			defer done.Add(1)
-			return do(ctx, intent)
+			err := do(ctx, intent)
+			if err == nil {
+				done.Add(1)
+			}
+			return err
 		})
 	}
 	err = moves.Wait()
 	k.Log.Info("moved blocks", "stripes", done.Load())
-	return true, errors.Join(err, k.EndIntents(intent))
+	return done.Load() > 0, errors.Join(err, k.EndIntents(intent))
 }
 
 func (k *Keeper) openIntent(id layout.IntentID) error {
@@ -157,7 +162,7 @@ func (k *Keeper) survey(v view) (tasks []task, err error) {
 	err = k.eachStripe(func(s catalog.Stripe) {
 		v.Count(s.Stripe)
 		shape, recode := v.shapeOf(s)
-		if recode && len(recodes) < roundSize {
+		if recode && s.Margin(v.Readable) >= 0 && len(recodes) < roundSize {
 			recodes[s.File] = true
 		}
 		if v.Settled(s.Stripe, shape) {
@@ -177,7 +182,7 @@ func (k *Keeper) survey(v view) (tasks []task, err error) {
 		tasks = append(tasks, func(ctx context.Context, intent layout.IntentID) error { return k.repair(ctx, intent, r.stripe) })
 	}
 	k.locked(func() { k.toRecode = slices.Sorted(maps.Keys(recodes)) })
-	if len(tasks)+len(recodes) > 0 || err != nil {
+	if len(tasks) > 0 || err != nil {
 		return tasks, err
 	}
 	return k.surveyBalance(v)
@@ -189,7 +194,7 @@ func (k *Keeper) surveyBalance(v view) (tasks []task, err error) {
 		return nil, nil
 	}
 	err = k.eachStripe(func(s catalog.Stripe) {
-		if shape, _ := v.shapeOf(s); len(tasks) < roundSize && v.Settled(s.Stripe, shape) {
+		if shape, recode := v.shapeOf(s); !recode && len(tasks) < roundSize && v.Settled(s.Stripe, shape) {
 			if move, better := v.Balance(s.Stripe, shape); better {
 				tasks = append(tasks, func(ctx context.Context, intent layout.IntentID) error { return k.apply(ctx, intent, s, move) })
 			}

@@ -34,24 +34,28 @@ func (k *Keeper) Recoding(node peer.ID, intent layout.IntentID) (file layout.Fil
 // convert recodes the files that the last survey found. It runs beside the mover,
 // so that a large file does not hold up repairs.
 func (k *Keeper) convert(ctx context.Context) {
-	const afterFailure = 3 * time.Second
-	var failed time.Time
+	var next time.Time
+	var standing string // of the nodes, at the last failure
+	pause := time.Second
 	service.Every(ctx, movePeriod, func() {
 		var files []layout.FileID
-		if time.Since(failed) > afterFailure {
+		if time.Now().After(next) || k.view().standing() != standing {
 			k.locked(func() { files, k.toRecode = k.toRecode, nil })
 		}
 		if len(files) == 0 {
 			return
 		}
+		v := k.view()
 		var recodes errgroup.Group
-		recodes.SetLimit(max(k.view().holders, 1))
+		recodes.SetLimit(max(v.holders, 1))
 		for _, file := range files {
 			recodes.Go(func() error { return k.recode(ctx, file) })
 		}
-		if err := recodes.Wait(); err != nil && ctx.Err() == nil {
-			k.Log.Warn("a file's policy was not applied; trying again soon", "error", err)
-			failed = time.Now()
+		if err := recodes.Wait(); err == nil {
+			pause = time.Second
+		} else if ctx.Err() == nil {
+			k.Log.Warn("a file's policy was not applied; trying again later", "error", err)
+			next, pause, standing = time.Now().Add(pause), min(2*pause, time.Minute), v.standing()
 		}
 		k.Stir()
 	})
@@ -62,17 +66,20 @@ func (k *Keeper) convert(ctx context.Context) {
 func (k *Keeper) recode(ctx context.Context, id layout.FileID) error {
 	v := k.view()
 	var file catalog.Entry
-	needed := false
+	needed, readable := false, true
 	err := k.Catalog.View(func(tx *catalog.Tx) error {
 		file, _ = tx.EntryByID(id)
 		for s := range tx.Stripes(id, 0) {
 			_, recode := v.shapeOf(s)
-			needed = needed || recode
+			needed, readable = needed || recode, readable && s.Margin(v.Readable) >= 0
 		}
 		return nil
 	})
 	if err != nil || !needed {
 		return err
+	}
+	if !readable {
+		return fmt.Errorf("%s cannot be read now", file.Path)
 	}
 	intent, err := k.NewIntent(file.Policy)
 	takers := slices.DeleteFunc(v.nodes, func(n placement.Node) bool { return !n.Takes(min(file.Size, intent.BlockSize)) })
@@ -110,9 +117,9 @@ func (k *Keeper) recodeOn(ctx context.Context, node peer.ID, file catalog.Entry,
 	old, err := catalog.Make(k.Catalog, func(tx *catalog.Tx) (old []catalog.Shard, err error) {
 		if now, _ := tx.EntryByID(file.ID); now.Policy == file.Policy {
 			old = tx.DropStripes(file.ID)
-			tx.AddStripes(file.ID, content.Stripes)
+			err = tx.AddStripes(file.ID, content.Stripes)
 		}
-		return old, nil
+		return old, err
 	})
 	k.Recheck(old...)
 	return err

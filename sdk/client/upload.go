@@ -189,6 +189,7 @@ func (u *upload) putFile(ctx context.Context, it item, there File) (content layo
 		return content, false, err
 	case there.Folder:
 		return content, false, errors.New(it.remote + " is a folder")
+	case there.ID != 0 && there.Digest == it.digest && there.Unreadable: // writing it again mends it
 	case there.ID != 0 && there.Digest == it.digest:
 		if u.writer.Progress(it.Size); policy != "" && policy != there.Policy {
 			err = u.client.SetPolicy(ctx, it.remote, policy)
