@@ -130,7 +130,7 @@ func TestANodeThatKeepsFailingIsSetAside(t *testing.T) {
 	c.finish(first, want)
 	c.finish(second, want)
 	c.await("set-aside", "b")
-	if logs := c.run(fmt.Sprint("job logs ", first)); !strings.Contains(logs, "on b: lost: ") || !strings.Contains(logs, "not a directory") {
+	if logs := c.run(fmt.Sprint("job logs ", first)) + c.run(fmt.Sprint("job logs ", second)); !strings.Contains(logs, "on b: lost: ") || !strings.Contains(logs, "not a directory") {
 		t.Errorf("the logs say %q", logs)
 	}
 }

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -34,6 +36,8 @@ func (m withCache) Run() int {
 	defer os.RemoveAll(dir)
 	// The user's own login must not send these jobs to a cluster.
 	must(0, errors.Join(os.Setenv(cacheVariable, dir), os.Setenv(configVariable, dir), os.Unsetenv(tokenVariable)))
+	// Many of these tests mostly wait, as for a silent node to be given up.
+	must(0, flag.Set("test.parallel", strconv.Itoa(max(4, runtime.GOMAXPROCS(0)))))
 	return m.M.Run()
 }
 

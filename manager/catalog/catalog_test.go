@@ -1,0 +1,85 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/manager/bus"
+	"github.com/motley/motley/manager/journal"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// open opens a catalog on the journal of b.
+func open(t *testing.T, b *bus.Bus, path string) (*Catalog, error) {
+	t.Helper()
+	conn := must(b.Connect())
+	t.Cleanup(conn.Close)
+	return Open(t.Context(), path, must(journal.Open(t.Context(), conn)))
+}
+
+func everything(tx *Tx) (all []Entry, _ error) {
+	for page := tx.Tree("/", ""); len(page) > 0; page = tx.Tree("/", page[len(page)-1].Path) {
+		all = append(all, page...)
+	}
+	return all, nil
+}
+
+func TestTheJournalAloneRebuildsTheCatalog(t *testing.T) {
+	b := must(bus.Start(slog.New(slog.DiscardHandler), t.TempDir()))
+	defer b.Close()
+	first := must(open(t, b, filepath.Join(t.TempDir(), "db")))
+	var results []<-chan error
+	for i := range 3000 {
+		results = append(results, first.Queue(func(tx *Tx) error {
+			tx.AddEntry(Entry{File: api.File{Path: fmt.Sprint("/é", i), Shared: i%2 == 0, Size: int64(-i), Modified: time.Now()}, Head: []byte("\xff\x00")[:i%3]})
+			switch i % 10 {
+			case 1:
+				return errors.New("a change of mind")
+			case 2:
+				tx.AddEntry(Entry{File: api.File{Path: "/"}}) // which is taken
+			}
+			return nil
+		}))
+	}
+	for i, result := range results {
+		if err := <-result; (err != nil) != (i%10 == 1 || i%10 == 2) {
+			t.Fatalf("change %d gave %v", i, err)
+		}
+	}
+	want := must(Get(first, everything))
+	must(0, first.Close())
+
+	path := filepath.Join(t.TempDir(), "db")
+	second := must(open(t, b, path))
+	if got := must(Get(second, everything)); len(want) != 1+2400 || !reflect.DeepEqual(got, want) {
+		t.Errorf("%d entries came back as %d, or changed", len(want), len(got))
+	}
+
+	// Once the journal is trimmed, it takes the catalog's file too.
+	must(0, second.Update(func(tx *Tx) error {
+		tx.AddEntry(Entry{File: api.File{Path: "/large"}, Head: make([]byte, trimBytes)})
+		return nil
+	}))
+	must(0, second.Close())
+	if _, err := open(t, b, filepath.Join(t.TempDir(), "db")); err == nil || !strings.Contains(err.Error(), "older than") {
+		t.Errorf("got %v", err)
+	}
+	third := must(open(t, b, path))
+	must(0, errors.Join(third.Update(func(tx *Tx) error { tx.exec("PRAGMA user_version = 999"); return nil }), third.Close()))
+	if _, err := open(t, b, path); err == nil || !strings.Contains(err.Error(), "version 999") {
+		t.Errorf("got %v", err)
+	}
+}
