@@ -76,6 +76,14 @@ linters:
           deny: *ours
           allow:
             - github.com/motley/motley/internal
+            - github.com/motley/motley/erasure
+        client:
+          files: ["${base-path}/sdk/client/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/motley/motley/dfs
+            - github.com/motley/motley/internal
         guests:
           files: ["${base-path}/sdk/*.go", "${base-path}/sdk/sdktest/**", "${base-path}/examples/**", "!$test"]
           list-mode: strict
