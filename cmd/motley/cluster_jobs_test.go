@@ -36,17 +36,19 @@ func (c testCluster) detach(args string) client.JobID {
 // longSort has so many tasks that a test can act in the middle of any stage.
 const longSort = "--sorted -i dfs:/in -o dfs:/out/sorted --split-size 10kB --reducers 150"
 
-// awaitTasks waits until a stage has got under way, and returns how far it is.
-func (c testCluster) awaitTasks(id client.JobID, stage, done int) (job client.Job) {
+const someTasks = 20
+
+// awaitTasks waits until a stage has done some of its tasks.
+func (c testCluster) awaitTasks(id client.JobID, stage int) {
 	c.t.Helper()
+	var job client.Job
 	c.until("the job is under way", func() bool {
 		job = must(c.Job(c.t.Context(), id))
-		return job.State != api.Running || len(job.Stages) > stage && job.Stages[stage].Done >= done
+		return job.State != api.Running || len(job.Stages) > stage && job.Stages[stage].Done >= someTasks
 	})
 	if job.State != api.Running {
 		c.t.Fatalf("the job has ended too soon: %+v", job)
 	}
-	return job
 }
 
 func (c testCluster) finish(id client.JobID, want string) client.Job {
@@ -67,7 +69,7 @@ func TestASortSurvivesAnyTwoNodes(t *testing.T) {
 			c.run("fs mkdir /out")
 			c.run("fs set-policy /out rs-3-2")
 			id := c.detach(longSort)
-			c.awaitTasks(id, stage, 20)
+			c.awaitTasks(id, stage)
 			c.Kill(letters(victims)...)
 			if job := c.finish(id, want); job.Stages[1].Reruns == 0 {
 				t.Error("no map ran again")
@@ -84,10 +86,10 @@ func TestAJobOutlastsItsManager(t *testing.T) {
 	want := c.putUnsorted("")
 	id := c.detach(longSort)
 	for stage := 1; stage <= 2; stage++ {
-		c.awaitTasks(id, stage, 20)
+		c.awaitTasks(id, stage)
 		c.run("fs mkdir /" + strconv.Itoa(stage)) // whose answer shows that all before it is logged
 		c.check(c.Restart(rig.Manager))
-		if job := must(c.Job(t.Context(), id)); job.Stages[stage].Done < 20 {
+		if job := must(c.Job(t.Context(), id)); job.Stages[stage].Done < someTasks {
 			t.Errorf("after the restart, only %d tasks are done", job.Stages[stage].Done)
 		}
 	}
@@ -103,7 +105,7 @@ func TestAPausedNodeComesBackTooLate(t *testing.T) {
 	c := newCluster(t, "abc")
 	want := c.putUnsorted("")
 	id := c.detach(longSort)
-	c.awaitTasks(id, 1, 20)
+	c.awaitTasks(id, 1)
 	c.check(c.Signal("b", syscall.SIGSTOP))
 	c.await("down", "b")
 	c.check(c.Signal("b", syscall.SIGCONT))

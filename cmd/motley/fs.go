@@ -148,9 +148,10 @@ func awaitHealth(ctx context.Context, s *session, path string) error {
 		files, err := gather(s.Check(ctx, path, false))
 		done := 0
 		for _, f := range files {
-			if f.State == "unreadable" {
+			switch f.State {
+			case "unreadable":
 				return false, fmt.Errorf("%s cannot be read now; the policy will be applied when it can", f.Path)
-			} else if f.State == "healthy" {
+			case "healthy":
 				done++
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -88,6 +89,13 @@ func (d *disk) list(shard string) (pieces []fs.DirEntry, err error) {
 		}
 	}
 	return pieces, err
+}
+
+func (d *disk) holdsPieces() bool {
+	return slices.ContainsFunc(layout.Shards(), func(shard string) bool {
+		pieces, _ := d.list(shard) // those that cannot be listed are lost already
+		return len(pieces) > 0
+	})
 }
 
 // check returns why the disk cannot be used. A full one can still be read.

@@ -70,6 +70,11 @@ func Open(config Config) (*Store, error) {
 		}
 		s.disks, ids[dir] = append(s.disks, d), d.id
 	}
+	for dir, id := range known {
+		if left := (&disk{dir: dir, id: id}); !slices.Contains(slices.Collect(maps.Values(ids)), id) && left.check() == nil && left.holdsPieces() {
+			return nil, fmt.Errorf("%s still holds pieces; keep it with --disk, or delete its %s file to give it up", dir, markName)
+		}
+	}
 	return s, durable.Save(config.StatePath, ids)
 }
 

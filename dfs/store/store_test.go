@@ -88,6 +88,10 @@ func TestWritesKeepWithinTheLimit(t *testing.T) {
 	if s = must(Open(config)); !errors.Is(write(intent.NewPiece(), 1, 1), ErrFull) {
 		t.Error("the reserve was used")
 	}
+	moved := config
+	if moved.Disks = []string{t.TempDir()}; second(Open(moved)) == nil {
+		t.Error("a disk with pieces was left out unnoticed")
+	}
 	if config.Node = "other"; second(Open(config)) == nil {
 		t.Error("another node's disk was taken")
 	}

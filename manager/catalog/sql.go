@@ -251,7 +251,7 @@ func encodeEntry(statements []statement) []byte {
 }
 
 func (tx *Tx) replay(position journal.Position, data []byte) error {
-	mode, _ := cbor.DecOptions{IntDec: cbor.IntDecConvertSigned, UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: 1 << 30}.DecMode()
+	mode, _ := cbor.DecOptions{IntDec: cbor.IntDecConvertSignedOrFail, UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: 1 << 30}.DecMode()
 	var e entry
 	if err := mode.Unmarshal(data, &e); err != nil {
 		return err

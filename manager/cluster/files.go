@@ -110,6 +110,13 @@ func (s *Server) checkFiles(ctx context.Context, c caller, q api.Check) (page ap
 		return err
 	})
 	if err == nil && q.Verify {
+		// A page is about as much as nodes read in a minute, so that calls do not time out.
+		for n, room := 0, int64(8<<30); n < len(files); n, room = n+1, room-files[n].Size {
+			if room < 0 {
+				files, page.More = files[:n], true
+				break
+			}
+		}
 		err = s.keeper.Verify(ctx, files)
 	}
 	if err != nil {

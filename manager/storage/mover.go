@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -42,11 +43,12 @@ func (k *Keeper) Stuck(node peer.ID) (pieces int) {
 }
 
 // standing sums up what a change in the nodes would call for a survey of.
-func (v view) standing() (text string) {
+func (v view) standing() string {
+	var text strings.Builder
 	for _, n := range v.nodes {
-		text += fmt.Sprint(n.ID, n.Rack, n.Speed, n.Presence, n.Leaving, n.FreeBytes > layout.MaxBlockSize)
+		fmt.Fprintln(&text, n.ID, n.Rack, n.Speed, n.Presence, n.Leaving, n.FreeBytes > layout.MaxBlockSize)
 	}
-	return text
+	return text.String()
 }
 
 // move is the one block mover. It works in rounds, each after a survey.

@@ -25,10 +25,11 @@ import (
 	"github.com/motley/motley/internal/retry"
 )
 
-// The types of the API, whose OpenAPI document describes each field.
-type (
-	Error = api.Error
+// Error is a refusal by the manager.
+type Error = api.Error
 
+//nolint:revive // the API's OpenAPI document describes these types, and each field
+type (
 	Role      = api.Role
 	Token     = api.Token
 	TokenSpec = api.TokenSpec
