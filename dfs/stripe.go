@@ -109,7 +109,7 @@ func (s *stripeWrite) settle(excuses []string) error {
 func (s *stripeWrite) send(ctx context.Context, p layout.Piece) error {
 	p.ID = s.Intent.ID.NewPiece()
 	block := &handover{block: s.open(ctx, p.Block)}
-	stored, err := s.Pieces.Write(ctx, p, block, s.stripe.BlockSize(p.Block))
+	stored, err := s.Pieces.Write(ctx, p, block, s.shape.BlockSize(s.src.Size(), p.Block))
 	sent, readErr := block.takeBack()
 	switch {
 	case ctx.Err() != nil:

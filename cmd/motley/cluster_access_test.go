@@ -57,10 +57,12 @@ func TestTheManagersPortRefusesBadCredentials(t *testing.T) {
 	_, viewer := c.token(api.Viewer, "", 0)
 	_, joiner := c.token(api.Agent, "", 0)
 	c.refuses("agent --data x --listen 127.0.0.1:0 --join "+userToken, "role agent, not user")
-	refusedWith(t, second(joiner.Nodes(ctx)), "role viewer, not agent")
+	refusedWith(t, second(joiner.Nodes(ctx)), "only for joining")
 	refusedWith(t, viewer.MakeFolder(ctx, "/v"), "role user, not viewer")
 	refusedWith(t, second(user.CreateToken(ctx, client.TokenSpec{Role: api.Admin})), "role admin, not user")
 	refusedWith(t, user.SetMode(ctx, "a", api.Paused), "role admin, not user")
+
+	c.refuses("token revoke admin", "would leave no admin")
 
 	// NATS says nothing to a key that is not a member's.
 	stranger := must(must(auth.OpenKey(c.path("stranger.key"))).SelfSigned())

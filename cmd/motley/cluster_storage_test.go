@@ -46,6 +46,8 @@ func TestEveryPairOfBadPiecesIsRepaired(t *testing.T) {
 	if _, err := os.Stat(c.path("lost")); err == nil {
 		t.Error("a failed get left a file")
 	}
+	c.put("/lost", "rs-3-2", data)
+	c.expect("/lost", data)
 }
 
 func TestScrubbingRebuildsEachPieceAsItWas(t *testing.T) {
@@ -110,7 +112,6 @@ func TestPiecesFollowTheNodes(t *testing.T) {
 	if c.Exit("b") == nil || !strings.Contains(string(must(os.ReadFile(c.path("b.log")))), "has been removed") {
 		t.Error("a removed node was not told so")
 	}
-	c.run("fs set-policy /f replica-3")
 	c.run("node drain c --detach")
 	c.until("the drain says what blocks it", func() bool { return strings.Contains(c.run("node show c"), "nowhere to go") })
 }

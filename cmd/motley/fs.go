@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,6 +42,14 @@ func copyEach(s *session, args []string, verb string, copyOne func(from, to stri
 	if len(sources) > 1 {
 		to = strings.TrimSuffix(to, "/") + "/"
 	}
+	names := map[string]string{}
+	for _, from := range sources {
+		name := filepath.Base(strings.TrimPrefix(from, storedPrefix))
+		if other, taken := names[name]; taken {
+			return usagef("%s and %s would both become %s", other, from, to+name)
+		}
+		names[name] = from
+	}
 	started := time.Now()
 	var total client.Tally
 	for _, from := range sources {
@@ -48,7 +59,7 @@ func copyEach(s *session, args []string, verb string, copyOne func(from, to stri
 		}
 		total = client.Tally{Files: total.Files + tally.Files, Bytes: total.Bytes + tally.Bytes, Skipped: total.Skipped + tally.Skipped}
 	}
-	summary := fmt.Sprintf("%s %s (%s) in %.2fs", verb, count(total.Files, "file"), size(total.Bytes), time.Since(started).Seconds())
+	summary := fmt.Sprintf("%s %s (%s) at %s in %.2fs", verb, count(total.Files, "file"), size(total.Bytes), to, time.Since(started).Seconds())
 	if total.Skipped > 0 {
 		summary += fmt.Sprintf("; skipped %d already there", total.Skipped)
 	}
@@ -88,14 +99,19 @@ there with the same bytes are skipped, so a put that was cut off can be repeated
 func getCommand() *cobra.Command {
 	var o client.GetOptions
 	cmd := clusterCommand("get PATH... [LOCAL]", "Copy files or folders to this machine", func(ctx context.Context, s *session, args []string) error {
-		if len(args) == 1 || isStored(args[len(args)-1]) {
+		if len(args) == 1 || !slices.ContainsFunc(args, func(arg string) bool { return !isStored(arg) }) {
 			args = append(args, ".")
+		}
+		if local := args[len(args)-1]; isStored(local) {
+			return usagef("the stored paths come first, and then where to save them")
+		} else if _, err := os.Stat(filepath.Dir(filepath.Clean(local))); err != nil {
+			return fmt.Errorf("cannot save at %s on this machine: %w", local, errors.Unwrap(err))
 		}
 		if args[len(args)-1] == "-" {
 			return forEach(cat)(ctx, s, args[:len(args)-1])
 		}
 		o.Progress = s.meter.showBytes("get")
-		return copyEach(s, args, "copied", func(from, to string) (client.Tally, error) { return s.Get(ctx, storedPath(from), to, o) })
+		return copyEach(s, args, "saved", func(from, to string) (client.Tally, error) { return s.Get(ctx, storedPath(from), to, o) })
 	})
 	cmd.Flags().BoolVar(&o.Overwrite, "overwrite", false, "replace a different local file")
 	cmd.Flags().BoolP("quiet", "q", false, "print no progress or summary")
@@ -155,7 +171,7 @@ func awaitHealth(ctx context.Context, s *session, path string) error {
 				done++
 			}
 		}
-		if time.Since(started) > 10*time.Second {
+		if time.Since(started) > 3*time.Second {
 			s.say("the change goes on if you stop waiting; it needs a ready node with room for each piece")
 		}
 		s.meter.show(fmt.Sprintf("%d of %s changed", done, count(len(files), "file")), float64(done)/float64(max(len(files), 1)))

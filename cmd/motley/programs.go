@@ -62,6 +62,8 @@ func readModule(ctx context.Context, name, buildsDir string) ([]byte, error) {
 		return nil, errors.Unwrap(err) // the caller gives the name
 	case info.IsDir():
 		return toolchain.Build(ctx, name, buildsDir)
+	case strings.HasSuffix(name, ".go"):
+		return nil, fmt.Errorf("name the folder to build, as %s/", filepath.Dir(name))
 	case !info.Mode().IsRegular():
 		return nil, errors.New("not a regular file")
 	case info.Size() > plan.MaxModuleBytes:

@@ -18,8 +18,11 @@ func tokenCommand() *cobra.Command {
 	var spec client.TokenSpec
 	var lifetime time.Duration
 	create := clusterCommand("create", "Create a token, and print it", func(ctx context.Context, s *session, _ []string) error {
-		if !slices.Contains([]client.Role{api.Agent, api.Viewer, api.User, api.Admin}, spec.Role) || lifetime < 0 {
-			return usagef("--role must be agent, viewer, user or admin, and --ttl a time to come")
+		if !slices.Contains([]client.Role{api.Agent, api.Viewer, api.User, api.Admin}, spec.Role) {
+			return usagef("give --role agent, viewer, user or admin")
+		}
+		if lifetime < 0 {
+			return usagef("--ttl cannot be negative")
 		}
 		spec.Seconds = int64(math.Ceil(lifetime.Seconds()))
 		token, err := s.CreateToken(ctx, spec)

@@ -71,6 +71,8 @@ func route[In, Out any](r huma.API, call api.Call[In, Out], serve func(context.C
 		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 			if c := ctx.Context().Value(callerKey{}).(caller); c.Role.Includes(call.Role) {
 				next(ctx)
+			} else if c.Role == api.Agent {
+				_ = huma.WriteErr(r, ctx, http.StatusForbidden, "this token is only for joining machines; an admin's is in admin.token, in the manager's folder")
 			} else {
 				_ = huma.WriteErr(r, ctx, http.StatusForbidden, "this needs a token with the role "+string(call.Role)+", not "+string(c.Role))
 			}

@@ -151,6 +151,9 @@ func (s *Server) revokeToken(_ context.Context, _ caller, which api.Name) (api.T
 		if len(tokens) == 0 {
 			return nil, api.NotFound("no token has the ID or name %q", which.Name)
 		}
+		if !slices.ContainsFunc(tx.Tokens(), func(t api.Token) bool { return t.Role == api.Admin && !t.Revoked && time.Now().Before(t.Expires) }) {
+			return nil, api.Conflict("that would leave no admin; first create another admin token, and log in with it")
+		}
 		return tokens, nil
 	})
 	if err != nil {

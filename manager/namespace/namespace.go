@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/manager/catalog"
 )
@@ -60,7 +61,12 @@ func (s Session) owns(e catalog.Entry) bool { return s.Admin || e.Owner == s.Use
 
 func (s Session) reads(e catalog.Entry) bool { return s.owns(e) || e.Shared && e.Trash == 0 }
 
-func missing(p string) error { return api.NotFound("%s: no such file or folder", p) }
+func missing(p string) error {
+	if input.IsGlob(p) {
+		return api.NotFound("%s: no such file or folder; only cat and a job's inputs take globs", p)
+	}
+	return api.NotFound("%s: no such file or folder", p)
+}
 
 // Find returns an entry that the caller may read.
 func (s Session) Find(p string) (catalog.Entry, error) {

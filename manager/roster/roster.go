@@ -211,3 +211,14 @@ func (r *Roster) Storage() (nodes []placement.Node, holders int) {
 	}
 	return nodes, holders
 }
+
+// Registered returns how many members store pieces. It counts those that are being
+// drained, or else draining one of three nodes would just drop its copies.
+func (r *Roster) Registered() (nodes int) {
+	for _, n := range r.Members() {
+		if n.Stores {
+			nodes++
+		}
+	}
+	return nodes
+}

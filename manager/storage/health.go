@@ -18,8 +18,9 @@ import (
 // A view is the cluster at one moment.
 type view struct {
 	*placement.Survey
-	nodes   []placement.Node
-	holders int
+	nodes      []placement.Node
+	holders    int
+	registered int
 }
 
 // view returns the cluster as the mover must see it: a node whose pieces have not
@@ -33,13 +34,13 @@ func (k *Keeper) view() view {
 			}
 		}
 	})
-	return view{placement.NewSurvey(&k.placer, nodes), nodes, holders}
+	return view{placement.NewSurvey(&k.placer, nodes), nodes, holders, k.Roster.Registered()}
 }
 
 // shapeOf returns the shape to keep a stripe in. If its policy needs other blocks,
 // that is only until its file has been recoded.
 func (v view) shapeOf(s catalog.Stripe) (shape layout.Shape, recode bool) {
-	wanted, _ := s.Policy.Shape(v.holders) // it was checked when it was set
+	wanted, _ := s.Policy.Shape(v.registered) // it was checked when it was set
 	switch wanted = wanted.For(s.Size); {
 	case wanted.Code == s.Code:
 		return wanted, false
@@ -52,15 +53,15 @@ func (v view) shapeOf(s catalog.Stripe) (shape layout.Shape, recode bool) {
 // Health tells how safe each of some files is.
 func (k *Keeper) Health(tx *catalog.Tx, files []catalog.Entry) (healths []api.Health) {
 	nodes, holders := k.Roster.Storage()
-	v := view{placement.NewSurvey(nil, nodes), nodes, holders}
+	v := view{placement.NewSurvey(nil, nodes), nodes, holders, k.Roster.Registered()}
 	for _, f := range files {
-		wanted, _ := f.Policy.Shape(holders)
+		wanted, _ := f.Policy.Shape(v.registered)
 		h := api.Health{Path: f.Path, Policy: f.Policy, Survives: math.MaxInt, Intended: wanted.Tolerance(), State: "healthy"}
 		degraded := false
 		for s := range tx.Stripes(f.ID, 0) {
 			shape, recode := v.shapeOf(s)
 			margin := s.Margin(v.Readable)
-			h.Survives, degraded = min(h.Survives, margin), degraded || margin < shape.Tolerance() && !recode
+			h.Survives, degraded = min(h.Survives, margin), degraded || margin < shape.Tolerance()
 			if recode || !v.Settled(s.Stripe, shape) {
 				h.State = "converting"
 			}

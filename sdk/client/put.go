@@ -79,6 +79,8 @@ func walk(root string, visit func(name string, f input.File, folder bool)) error
 		name, _ := filepath.Rel(target, p) // p is below it
 		info, err := os.Stat(p)
 		switch {
+		case errors.Is(err, fs.ErrNotExist) && entry.Type() == fs.ModeSymlink:
+			return fmt.Errorf("%s is a broken link", filepath.Join(root, name))
 		case err != nil:
 			return err
 		case !entry.IsDir() && !info.Mode().IsRegular():
