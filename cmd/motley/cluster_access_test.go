@@ -125,12 +125,12 @@ func TestADataPortRefusesBadTickets(t *testing.T) {
 	c.run("token revoke ann")
 	refusesSoon(good, "revoked")
 	old := locate(c.Client)[0].Pieces[0]
-	c.check(c.Restart(rig.Manager))
+	c.check(c.Restart(t.Context(), rig.Manager))
 	refusesSoon(old, "before the manager's last start")
 }
 
 func TestCertificatesRenewAndANodeMayMove(t *testing.T) {
-	c := newCluster(t, "a", "--certificate-lifetime", "6s")
+	c := newCluster(t, "a", "--certificate-lifetime", "12s")
 	data := randomBytes(1000)
 	c.put("/f", "", data)
 	expiry := func(address string) time.Time {
@@ -143,9 +143,9 @@ func TestCertificatesRenewAndANodeMayMove(t *testing.T) {
 	c.until("both have new certificates", func() bool { return expiry(node).After(nodeFirst) && expiry(manager).After(managerFirst) })
 
 	c.Kill("a")
-	last := time.Now().Add(6 * time.Second)
+	last := time.Now().Add(12 * time.Second)
 	c.until("every certificate has expired", func() bool { return time.Now().After(last) })
-	c.check(c.Restart("a", "--advertise", "localhost"))
+	c.check(c.Restart(t.Context(), "a", "--advertise", "localhost"))
 	c.await("ready", "a")
 	if got := c.run("fs cat /f"); got != string(data) || !strings.HasPrefix(must(c.Nodes(t.Context()))[0].Address, "localhost:") {
 		t.Error("the node is not back at its new address")

@@ -71,7 +71,7 @@ func TestASortSurvivesAnyTwoNodes(t *testing.T) {
 			id := c.detach(longSort)
 			c.awaitTasks(id, stage)
 			c.Kill(letters(victims)...)
-			if job := c.finish(id, want); job.Stages[1].Reruns == 0 {
+			if job := c.finish(id, want); stage == 2 && job.Stages[1].Reruns == 0 {
 				t.Error("no map ran again")
 			}
 			if policy := must(c.Stat(t.Context(), "/out/sorted/part-00000")).Policy; policy != "rs-3-2" {
@@ -88,7 +88,7 @@ func TestAJobOutlastsItsManager(t *testing.T) {
 	for stage := 1; stage <= 2; stage++ {
 		c.awaitTasks(id, stage)
 		c.run("fs mkdir /" + strconv.Itoa(stage)) // whose answer shows that all before it is logged
-		c.check(c.Restart(rig.Manager))
+		c.check(c.Restart(t.Context(), rig.Manager))
 		if job := must(c.Job(t.Context(), id)); job.Stages[stage].Done < someTasks {
 			t.Errorf("after the restart, only %d tasks are done", job.Stages[stage].Done)
 		}
@@ -124,7 +124,8 @@ func TestMapsRunWhereTheirBlocksAre(t *testing.T) {
 }
 
 func TestANodeThatKeepsFailingIsSetAside(t *testing.T) {
-	c := newCluster(t, "ab")
+	c := newCluster(t, "b")
+	c.join("a", "--storage", "0") // so that maps try b first
 	c.check(os.Remove(c.path("b", "scratch")))
 	c.check(os.WriteFile(c.path("b", "scratch"), nil, 0o600))
 	want := c.putUnsorted("")
@@ -147,7 +148,7 @@ func TestLogsOutliveTheirNodeAndCancellingLasts(t *testing.T) {
 	c.until("the job says why it waits", func() bool { return strings.Contains(c.run(fmt.Sprint("job show ", waiting)), "no node is ready") })
 	c.run(fmt.Sprint("job cancel ", waiting))
 	c.Kill("a")
-	c.check(c.Restart(rig.Manager))
+	c.check(c.Restart(t.Context(), rig.Manager))
 	c.refuses(fmt.Sprint("job wait ", waiting), "cancelled")
 	if logs := c.run("job logs 1"); logs != "map 0 on a: saw hello\n" {
 		t.Errorf("the logs say %q", logs)

@@ -95,7 +95,7 @@ func TestASmallDiskKeepsWhatItAccepted(t *testing.T) {
 		puts.Go(func() { _, errs[i] = c.Put(t.Context(), c.path("local"), fmt.Sprint("/", i), client.PutOptions{}) })
 	}
 	puts.Wait()
-	c.check(c.Restart("a"))
+	c.check(c.Restart(t.Context(), "a"))
 	c.await("ready", "a")
 	stored := 0
 	for i, err := range errs {

@@ -98,7 +98,7 @@ func TestPiecesFollowTheNodes(t *testing.T) {
 	for _, node := range letters("bcd") {
 		c.until("a dead node's pieces are replaced", holds(node, 64))
 	}
-	c.check(c.Restart("a"))
+	c.check(c.Restart(t.Context(), "a"))
 	c.await("ready", "a")
 	c.refuses("node remove b", "still holds")
 	c.run("node drain b")
@@ -140,7 +140,7 @@ func TestAnUploadOutlastsItsManagerAndANode(t *testing.T) {
 	finish := c.stream("/f", "rs-3-2", data[:7*blockSize])
 	c.run("node drain b --detach")
 	c.Kill("b")
-	c.check(c.Restart(rig.Manager))
+	c.check(c.Restart(t.Context(), rig.Manager))
 	c.check(finish(data[7*blockSize:]))
 	c.expect("/before", data[:1000])
 	c.expect("/f", data)
@@ -159,7 +159,7 @@ func TestAWriteNeedsAQuorum(t *testing.T) {
 	if out := c.run("fs fsck"); !strings.Contains(out, "degraded  1 of 2") {
 		t.Errorf("fsck said %s", out)
 	}
-	c.check(c.Restart("b", "--advertise", "127.0.0.1:1"))
+	c.check(c.Restart(t.Context(), "b", "--advertise", "127.0.0.1:1"))
 	c.await("unreachable", "b")
 	c.refuses("fs put local dfs:/g", "node b: the manager cannot reach its data port at 127.0.0.1:1")
 	join := strings.TrimSpace(c.run("token create --role agent"))

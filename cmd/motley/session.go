@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/motley/motley/internal/auth"
 	"github.com/motley/motley/internal/durable"
@@ -46,7 +48,7 @@ func readToken(arg string) (auth.Token, error) {
 	} else if errors.Is(err, fs.ErrPermission) || strings.Contains(arg, "/") {
 		return auth.Token{}, err
 	}
-	text, err := io.ReadAll(io.LimitReader(source, 64<<10))
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(source, 64<<10), unicode.BOMOverride(transform.Nop)))
 	if err != nil {
 		return auth.Token{}, err
 	}

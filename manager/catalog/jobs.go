@@ -12,6 +12,9 @@ import (
 	"github.com/motley/motley/manager/core"
 )
 
+// Work, summary, plan.Job and core.Record are stored by their fields' names, so
+// renaming one takes a migration.
+
 // Work is what it takes to go on with a job.
 type Work struct {
 	Request   plan.Request

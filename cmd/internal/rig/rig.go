@@ -48,11 +48,21 @@ func Start(ctx context.Context, binary, dir string, flags ...string) (*Rig, erro
 	if err == nil {
 		r.Client, err = client.New(r.Token)
 	}
+	if err == nil {
+		err = r.awaitManager(ctx)
+	}
 	if err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
+}
+
+func (r *Rig) awaitManager(ctx context.Context) error {
+	return Until(ctx, "the manager answers", func() bool {
+		_, err := r.WhoAmI(ctx)
+		return err == nil
+	})
 }
 
 func (r *Rig) launch(name string, args []string) error {
@@ -119,13 +129,16 @@ func (r *Rig) Kill(names ...string) {
 }
 
 // Restart kills a process, and starts it again with no token and some more flags.
-func (r *Rig) Restart(name string, flags ...string) error {
+func (r *Rig) Restart(ctx context.Context, name string, flags ...string) error {
 	r.Kill(name)
 	args := slices.Clone(r.processes[name].args)
 	if i := slices.Index(args, "--join"); i >= 0 {
 		args = slices.Delete(args, i, i+2)
 	}
-	return r.launch(name, append(args, flags...))
+	if err := r.launch(name, append(args, flags...)); err != nil {
+		return err
+	}
+	return r.awaitManager(ctx)
 }
 
 // Close kills every process.
