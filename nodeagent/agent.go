@@ -115,7 +115,7 @@ func (a *Agent) serve(ctx context.Context, orders <-chan *nats.Msg) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			a.pool.trim()
+			a.pool.trim(a.probe.memory.scarce())
 			err = a.report(ctx)
 		case msg := <-orders:
 			err = a.obey(ctx, msg.Data)
@@ -142,6 +142,9 @@ func (a *Agent) report(ctx context.Context) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.headroom, report.Jobs = headroom, slices.Collect(maps.Keys(a.jobs))
+	if a.probe.memory.scarce() {
+		a.shed()
+	}
 	for id, running := range a.running {
 		report.Running = append(report.Running, wire.Progress{Attempt: id, Fraction: running.fraction})
 	}

@@ -3,7 +3,10 @@ package nodeagent
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/motley/motley/dfs"
 	"github.com/motley/motley/internal/plan"
@@ -18,7 +21,8 @@ const workerSlack = 1 << 30
 type attempt struct {
 	memoryBytes int64
 	fraction    float64
-	cancel      context.CancelFunc
+	cancel      context.CancelCauseFunc
+	started     time.Time
 }
 
 // admit starts an attempt if it fits in memory.
@@ -36,12 +40,12 @@ func (a *Agent) admit(ctx context.Context, as wire.Assignment) error {
 	if as.MemoryBytes > free {
 		return a.send(wire.Update{Result: &wire.Result{Attempt: id, Outcome: wire.Declined, Cause: "not enough free memory"}})
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	started := &attempt{memoryBytes: as.MemoryBytes, cancel: cancel}
+	ctx, cancel := context.WithCancelCause(ctx)
+	started := &attempt{memoryBytes: as.MemoryBytes, cancel: cancel, started: time.Now()}
 	a.running[id] = started
 	filling := a.keep(id.Job)
 	a.tasks.Go(func() {
-		defer cancel()
+		defer cancel(nil)
 		result := a.run(ctx, as, filling, func(fraction float64) {
 			a.mu.Lock()
 			defer a.mu.Unlock()
@@ -49,10 +53,26 @@ func (a *Agent) admit(ctx context.Context, as wire.Assignment) error {
 		})
 		if result.Attempt = id; ctx.Err() != nil && result.Outcome != wire.Succeeded {
 			result.Outcome, result.NodeFault = wire.Lost, false
+			if cause := context.Cause(ctx); errors.Is(cause, errShed) {
+				result.Cause = cause.Error()
+			}
 		}
 		a.finish(result)
 	})
 	return nil
+}
+
+var errShed = errors.New("stopped, because other programs needed the node's memory")
+
+// shed stops the youngest attempts, which lose the least, until the rest fit in
+// what other programs leave. It is called with a.mu held.
+func (a *Agent) shed() {
+	room := a.headroom.MemoryBytes
+	for _, running := range slices.SortedFunc(maps.Values(a.running), func(x, y *attempt) int { return x.started.Compare(y.started) }) {
+		if room -= running.memoryBytes; room < 0 {
+			running.cancel(errShed)
+		}
+	}
 }
 
 func (a *Agent) finish(result wire.Result) {
@@ -69,7 +89,7 @@ func (a *Agent) kill(id plan.AttemptID) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if running := a.running[id]; running != nil {
-		running.cancel()
+		running.cancel(nil)
 		delete(a.running, id)
 	}
 }

@@ -67,15 +67,15 @@ func (p *pool) put(w *pooled) {
 	p.mu.Lock()
 	w.lastUsed, p.idle = time.Now(), append(p.idle, w)
 	p.mu.Unlock()
-	p.trim()
+	p.trim(false)
 }
 
-// trim stops the idle workers that are too many, or have been idle too long.
-func (p *pool) trim() {
+// trim stops the idle workers that are too many, or have been idle too long, or else all.
+func (p *pool) trim(all bool) {
 	const maxIdleTime = 30 * time.Second
 	p.mu.Lock()
 	var surplus []*pooled
-	for len(p.idle) > p.maxIdle || len(p.idle) > 0 && time.Since(p.idle[0].lastUsed) > maxIdleTime {
+	for len(p.idle) > p.maxIdle || len(p.idle) > 0 && (all || time.Since(p.idle[0].lastUsed) > maxIdleTime) {
 		surplus, p.idle = append(surplus, p.idle[0]), p.idle[1:]
 	}
 	p.mu.Unlock()

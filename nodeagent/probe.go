@@ -9,20 +9,19 @@ import (
 
 	"github.com/shirou/gopsutil/v3/cpu"
 	"github.com/shirou/gopsutil/v3/load"
-	"github.com/shirou/gopsutil/v3/mem"
 	"github.com/shirou/gopsutil/v3/process"
 
 	"github.com/motley/motley/sched"
 )
 
-// Detect returns the cores that this process may use and the machine's memory.
+// Detect returns the cores and memory that this process may use.
 func Detect(ctx context.Context) (sched.Capacity, error) {
-	memory, err := mem.VirtualMemoryWithContext(ctx)
+	memory, err := measureMemory(ctx)
 	if err != nil {
 		return sched.Capacity{}, err
 	}
 	// GOMAXPROCS follows CPU affinity and a cgroup's quota.
-	return sched.Capacity{Cores: float64(runtime.GOMAXPROCS(0)), MemoryBytes: int64(memory.Total)}, nil
+	return sched.Capacity{Cores: float64(runtime.GOMAXPROCS(0)), MemoryBytes: memory.total}, nil
 }
 
 // A probe measures what programs other than Motley use of the machine.
@@ -32,6 +31,7 @@ type probe struct {
 
 	gauge  sched.Gauge
 	family family
+	memory memory // as last measured
 	last   cpuSample
 }
 
@@ -42,10 +42,11 @@ type cpuSample struct {
 }
 
 func (p *probe) measure(ctx context.Context) (sched.Load, sched.Headroom, error) {
-	memory, err := mem.VirtualMemoryWithContext(ctx)
+	memory, err := measureMemory(ctx)
 	if err != nil {
 		return sched.Load{}, sched.Headroom{}, err
 	}
+	p.memory = memory
 	ownMemory := p.workerMemory()
 	if self, err := (&process.Process{Pid: int32(os.Getpid())}).MemoryInfoWithContext(ctx); err == nil {
 		ownMemory += int64(self.RSS)
@@ -55,9 +56,9 @@ func (p *probe) measure(ctx context.Context) (sched.Load, sched.Headroom, error)
 		return sched.Load{}, sched.Headroom{}, err
 	}
 	l := sched.Load{
-		Machine: sched.Capacity{Cores: cores, MemoryBytes: int64(memory.Total)},
+		Machine: sched.Capacity{Cores: cores, MemoryBytes: memory.total},
 		Offered: p.offered,
-		Others:  sched.Capacity{Cores: otherCores, MemoryBytes: max(int64(memory.Total-memory.Available)-ownMemory, 0)},
+		Others:  sched.Capacity{Cores: otherCores, MemoryBytes: max(memory.total-memory.available-ownMemory, 0)},
 	}
 	return l, p.gauge.Observe(l), nil
 }

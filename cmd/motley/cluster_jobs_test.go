@@ -154,3 +154,12 @@ func TestLogsOutliveTheirNodeAndCancellingLasts(t *testing.T) {
 		t.Errorf("the logs say %q", logs)
 	}
 }
+
+func TestAJobThatNoNodeCouldHoldIsRefused(t *testing.T) {
+	c := newCluster(t, "")
+	c.join("a", "--memory", "1GiB")
+	c.refuses("run --reduce count --tasks 1 --buffer 1GiB", "a task needs 2.0 GiB of memory and the largest node offers 1.0 GiB")
+	if jobs := c.run("job ls --json"); jobs != "[]\n" {
+		t.Errorf("the job was taken: %s", jobs)
+	}
+}

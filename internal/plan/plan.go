@@ -137,9 +137,9 @@ const Arenas = 2
 // TaskMemory returns the most memory that a task of j needs: its guests and
 // the host's buffers.
 func (j Job) TaskMemory() int64 {
-	var most int64
+	most := 0
 	for _, stage := range j.Stages {
-		var guests int64
+		guests := 0
 		for _, p := range append([]Program{stage.Work.Program}, stage.Work.Combiners...) {
 			if p.IsGuest() {
 				guests++
@@ -147,5 +147,10 @@ func (j Job) TaskMemory() int64 {
 		}
 		most = max(most, guests)
 	}
-	return most*j.Settings.MemoryBytes + Arenas*int64(j.Settings.BufferBytes)
+	return j.Settings.TaskMemory(most)
+}
+
+// TaskMemory returns the memory of a task that has so many guests at once.
+func (s Settings) TaskMemory(guests int) int64 {
+	return int64(guests)*s.MemoryBytes + Arenas*int64(s.BufferBytes)
 }

@@ -95,6 +95,9 @@ func (s *Server) plan(ctx context.Context, j *runningJob) (plan.Job, error) {
 	}
 	p, err := catalog.Get(s.catalog, func(tx *catalog.Tx) (plan.Job, error) { return plan.Build(request, shelf{tx}) })
 	if err == nil {
+		err = s.checkFits(p.TaskMemory())
+	}
+	if err == nil {
 		// The plan comes before its records in the log, so nothing need wait for it.
 		s.catalog.Queue(func(tx *catalog.Tx) error { tx.SetPlan(j.ID, p); return nil })
 	}

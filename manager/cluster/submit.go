@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/builtin"
 	"github.com/motley/motley/internal/input"
@@ -32,6 +34,9 @@ func (s *Server) submitJob(_ context.Context, c caller, spec api.JobSpec) (api.J
 		if err != nil {
 			return api.Job{}, err
 		}
+		if err := s.checkFits(leastTaskMemory(w)); err != nil {
+			return api.Job{}, err
+		}
 		output, policy, err := r.CheckOutput(spec.Output, spec.Overwrite)
 		if err != nil {
 			return api.Job{}, err
@@ -48,6 +53,28 @@ func (s *Server) submitJob(_ context.Context, c caller, spec api.JobSpec) (api.J
 		s.drive(job, *work, plan.Job{})
 	}
 	return job, err
+}
+
+// leastTaskMemory is all that is known before a job is planned: a combiner may add to it.
+func leastTaskMemory(w catalog.Work) int64 {
+	r, guests := w.Request, 0
+	if r.Map.IsGuest() || r.Reduce.IsGuest() || w.SDKJob != (plan.Module{}) {
+		guests = 1
+	}
+	return r.Settings.TaskMemory(guests)
+}
+
+// checkFits refuses tasks that no node could hold, even if it were idle.
+func (s *Server) checkFits(taskMemory int64) error {
+	var most int64
+	for _, n := range s.roster.Members() {
+		most = max(most, n.MemoryBytes)
+	}
+	if most > 0 && taskMemory > most {
+		return api.Conflict("a task needs %s of memory and the largest node offers %s; lower --memory or --buffer",
+			humanize.IBytes(uint64(taskMemory)), humanize.IBytes(uint64(most)))
+	}
+	return nil
 }
 
 // A resolver turns the paths in a job into the files that are there now.

@@ -84,6 +84,8 @@ func Serve(ctx context.Context) error {
 	signal.Ignore(os.Interrupt) // Ctrl-C is for the agent, which then kills us
 	debug.SetGCPercent(400)     // the heap is small, since buffers lie outside it
 	debug.SetMemoryLimit(256 << 20)
+	// If Linux must kill something for its memory, a task can run again.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // other systems have no such file
 	b, err := mapBoard(os.NewFile(boardFD, "board"))
 	if err != nil {
 		return err
