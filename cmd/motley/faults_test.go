@@ -18,6 +18,7 @@ import (
 	"github.com/shirou/gopsutil/v3/net"
 	"github.com/shirou/gopsutil/v3/process"
 
+	"github.com/motley/motley/cmd/internal/rig"
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/output"
@@ -26,14 +27,8 @@ import (
 
 func (w workspace) waitUntil(what string, condition func() bool) {
 	w.Helper()
-	poll, deadline := time.NewTicker(5*time.Millisecond), time.After(3*time.Minute)
-	defer poll.Stop()
-	for !condition() {
-		select {
-		case <-poll.C:
-		case <-deadline:
-			w.Fatalf("gave up waiting until %s", what)
-		}
+	if err := rig.Until(w.Context(), what, condition); err != nil {
+		w.Fatal(err)
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/dustin/go-humanize"
 	"github.com/nats-io/nats.go"
 
 	"github.com/motley/motley/internal/api"
@@ -72,7 +71,7 @@ func (c *localCluster) start(ctx context.Context, o runOptions, home *home) (err
 func (c *localCluster) run(ctx context.Context, p plan.Job, onPart func(plan.AttemptID)) (core.Ending, error) {
 	if need := p.TaskMemory(); need > c.offered.MemoryBytes {
 		return core.Ending{}, fmt.Errorf("a task needs %s of memory and this machine has %s; lower --memory or --buffer",
-			humanize.IBytes(uint64(need)), humanize.IBytes(uint64(c.offered.MemoryBytes)))
+			memory(need), memory(c.offered.MemoryBytes))
 	}
 	c.lastJob++
 	var logs taskLogs

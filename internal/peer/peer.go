@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -125,9 +124,6 @@ func (p Peer) Blame(err error) error {
 func Cause(err error) error {
 	if errors.Is(err, io.EOF) {
 		return errors.New("the connection was closed")
-	}
-	if outer, ok := errors.AsType[*url.Error](err); ok {
-		err = outer.Err
 	}
 	if outer, ok := errors.AsType[*net.OpError](err); ok {
 		return outer.Err

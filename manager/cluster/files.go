@@ -43,15 +43,7 @@ func toFiles(entries []catalog.Entry, more bool, err error) (api.Files, error) {
 
 func (s *Server) routeFiles(r huma.API) {
 	type session = namespace.Session
-	route(r, api.StatFiles, reading(s, func(n session, q api.Paths) (found api.Files, _ error) {
-		for _, p := range q.Paths {
-			if e, err := n.Find(p); err == nil {
-				e.Unreadable = !e.Folder && s.keeper.Health(n.Tx, []catalog.Entry{e})[0].Survives < 0
-				found.Files = append(found.Files, e.File)
-			}
-		}
-		return found, nil
-	}))
+	route(r, api.StatFiles, reading(s, s.statFiles))
 	route(r, api.GetFile, reading(s, func(n session, q api.Path) (api.File, error) {
 		e, err := n.Find(q.Path)
 		return e.File, err
@@ -77,6 +69,19 @@ func (s *Server) routeFiles(r huma.API) {
 	route(r, api.SetPolicy, s.setPolicy)
 	route(r, api.Locate, s.locate)
 	route(r, api.CheckFiles, s.checkFiles)
+}
+
+func (s *Server) statFiles(n namespace.Session, q api.Paths) (api.Files, error) {
+	var found []catalog.Entry
+	for _, p := range q.Paths {
+		if e, err := n.Find(p); err == nil {
+			found = append(found, e)
+		}
+	}
+	for i, health := range s.keeper.Health(n.Tx, found) {
+		found[i].Unreadable = health.Survives < 0
+	}
+	return toFiles(found, false, nil)
 }
 
 func (s *Server) setPolicy(_ context.Context, c caller, change api.PolicyChange) (api.None, error) {

@@ -29,9 +29,21 @@ func (s Session) Files(p string) (files []catalog.Entry, err error) {
 			}
 		}
 	}
-	walkOrder := strings.NewReplacer("/", "\x00")
-	slices.SortFunc(files, func(a, b catalog.Entry) int { return cmp.Compare(walkOrder.Replace(a.Path), walkOrder.Replace(b.Path)) })
+	slices.SortFunc(files, func(a, b catalog.Entry) int { return walkOrder(a.Path, b.Path) })
 	return files, nil
+}
+
+// walkOrder compares paths name by name.
+func walkOrder(a, b string) int {
+	for a != "" && b != "" {
+		var x, y string
+		x, a, _ = strings.Cut(a, "/")
+		y, b, _ = strings.Cut(b, "/")
+		if x != y {
+			return cmp.Compare(x, y)
+		}
+	}
+	return cmp.Compare(a, b)
 }
 
 // Inputs returns the files that a job's input names, by the rules of input.List.

@@ -48,8 +48,9 @@ func (c *Client) Stage(ctx context.Context, paths []string, o PutOptions) ([]Sou
 	}
 	seen := map[string]bool{}
 	items = slices.DeleteFunc(items, func(it item) bool {
-		defer func() { seen[it.digest] = true }()
-		return seen[it.digest]
+		repeated := seen[it.digest]
+		seen[it.digest] = true
+		return repeated
 	})
 	_, err = c.putItems(ctx, folder, items, o)
 	return sources, err
