@@ -136,6 +136,7 @@ func TestFailuresAreErrorsAndNeverWrongBytes(t *testing.T) {
 		if _, err := download(t, n.file(content)); err == nil || !strings.Contains(err.Error(), "checksum") {
 			t.Errorf("got %v", err)
 		}
+		content = must(write(len(data))) // or a read might meet that damage first
 		for _, p := range content.Stripes[0].Pieces[:3] {
 			n.broken[p.ID] = 0
 		}
