@@ -184,9 +184,10 @@ func TestADiskFailsAlone(t *testing.T) {
 	c.check(os.Rename(c.path(failing), c.path("unmounted")))
 	c.check(os.Mkdir(c.path(failing), 0o700))
 	c.until("the other disk has every piece", func() bool { return len(c.pieceFiles(other)) == 12 })
-	if slices.ContainsFunc(kept, func(path string) bool { return !slices.Contains(c.pieceFiles(other), path) }) || !strings.Contains(c.run("node show b"), failing+": failed") {
-		t.Error("the good disk's pieces were replaced, or the failure is not shown")
+	if slices.ContainsFunc(kept, func(path string) bool { return !slices.Contains(c.pieceFiles(other), path) }) {
+		t.Error("the good disk's pieces were replaced")
 	}
+	c.until("the failure is shown", func() bool { return strings.Contains(c.run("node show b"), failing+": failed") })
 	c.awaitHealth(true)
 	c.Kill("a")
 	c.expect("/f", data)
