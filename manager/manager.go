@@ -22,6 +22,7 @@ import (
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/manager/bus"
 	"github.com/motley/motley/manager/core"
+	"github.com/motley/motley/sched"
 )
 
 // ErrClosed ends the wait for a job whose manager has stopped.
@@ -29,8 +30,9 @@ var ErrClosed = errors.New("the manager has stopped")
 
 // A Config configures a Manager.
 type Config struct {
-	Log   *slog.Logger
-	Epoch int64
+	Log        *slog.Logger
+	Epoch      int64
+	Scheduling sched.Config
 
 	// Screen, if set, may change an update, or drop it by returning false. No event
 	// comes between its call and the update's own.
@@ -43,7 +45,7 @@ type Manager struct {
 	conn *nats.Conn
 
 	mu     sync.Mutex
-	core   core.Core
+	core   *core.Core
 	wake   *time.Timer
 	jobs   map[plan.JobID]*Job
 	closed bool
@@ -55,7 +57,7 @@ func Start(b *bus.Bus, config Config) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Manager{Config: config, conn: conn, jobs: map[plan.JobID]*Job{}}
+	m := &Manager{Config: config, conn: conn, core: core.New(config.Scheduling), jobs: map[plan.JobID]*Job{}}
 	m.wake = time.AfterFunc(time.Hour, func() { m.Step(core.Woken{}) })
 	_, err = conn.Subscribe(wire.Updates.OfAll(), m.onUpdate)
 	err = errors.Join(err, bus.Answer(conn, m.Log, wire.Queries, func(_ peer.ID, q wire.OutputsQuery) (page wire.OutputsPage) {
@@ -126,7 +128,7 @@ func (m *Manager) Progress(id plan.JobID) (p api.Progress, running bool) {
 func (m *Manager) Inspect(look func(*core.Core)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	look(&m.core)
+	look(m.core)
 }
 
 // Step applies an event.

@@ -23,9 +23,6 @@ import (
 	"github.com/motley/motley/sched"
 )
 
-// reportPeriod is the time between heartbeats.
-const reportPeriod = 250 * time.Millisecond
-
 // A Config says what an agent is called, offers and may write to.
 type Config struct {
 	ID         peer.ID
@@ -107,7 +104,7 @@ func (a *Agent) Close() {
 }
 
 func (a *Agent) serve(ctx context.Context, orders <-chan *nats.Msg) {
-	ticker := time.NewTicker(reportPeriod)
+	ticker := time.NewTicker(sched.GaugePeriod)
 	defer ticker.Stop()
 	for {
 		var err error

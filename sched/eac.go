@@ -1,15 +1,18 @@
-// Package sched decides how much work a node can take, and which job's task
-// goes where. It has no clock, goroutine or I/O: facts go in, and decisions
-// come out with their reasons.
 package sched
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // A Capacity is an amount of CPU and memory.
 type Capacity struct {
 	Cores       float64
 	MemoryBytes int64
 }
+
+// Slots returns how many containers an offer of c makes.
+func (c Capacity) Slots() int { return int(math.Ceil(c.Cores)) }
 
 // A Load is one measurement of a node's machine.
 type Load struct {
@@ -24,6 +27,7 @@ type Load struct {
 type Headroom struct {
 	Capacity
 	Containers int  // by CPU alone
+	Slots      int  // the containers that it has when nothing else runs
 	Closed     bool // to new tasks
 }
 
@@ -34,6 +38,9 @@ func (h Headroom) EAC(taskMemory int64) int {
 	}
 	return int(min(int64(h.Containers), h.MemoryBytes/taskMemory))
 }
+
+// GaugePeriod is the time between the measurements that a Gauge takes.
+const GaugePeriod = 250 * time.Millisecond
 
 // A Gauge turns a series of loads into a steady Headroom.
 type Gauge struct {
@@ -61,7 +68,7 @@ func (g *Gauge) Observe(l Load) Headroom {
 		memory = min(memory, smooth(float64(h.MemoryBytes), memory)) // memory that is gone is gone now
 	}
 	g.started = true
-	h.Cores, h.MemoryBytes = cores, int64(memory)
+	h.Cores, h.MemoryBytes, h.Slots = cores, int64(memory), l.Offered.Slots()
 	container := min(l.Offered.Cores, 1)
 	atLeast, atMost := int(math.Ceil(cores-riseMargin*container)), int(math.Ceil(cores-fallMargin*container))
 	h.Containers = min(max(h.Containers, atLeast), atMost)

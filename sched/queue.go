@@ -1,62 +1,127 @@
 package sched
 
-// A Queue holds the waiting tasks of one stage, by their index. It finds the
-// oldest, or the oldest that is local to a node, in constant time on average.
-type Queue[N comparable] struct {
-	homes   [][]N // the nodes that hold each task's input; may be nil
-	waiting []bool
-	size    int
+// lookahead is how many waiting tasks one choice is made among.
+const lookahead = 4
 
-	// These keep tasks that have left by the other list, until they come up.
-	all   []int
-	local map[N][]int
+// A queue holds the waiting tasks of one stage, by their index. It finds one for a
+// node in constant time on average.
+type queue struct {
+	inputs                 []input // of each task, or nil
+	waiting                []bool
+	size                   int
+	allBytes, waitingBytes float64
+	byStorage              bool
+
+	all, degraded list
+	onlyOn, on    map[*node]*list // tasks with one home, and those with several
+	in            map[rack]*list
 }
 
-// NewQueue returns an empty queue for so many tasks.
-func NewQueue[N comparable](tasks int, homes [][]N) *Queue[N] {
-	return &Queue[N]{homes: homes, waiting: make([]bool, tasks), local: map[N][]int{}}
+// A list keeps tasks that have left by another list, until they come up.
+type list []int32
+
+func (s *Scheduler) newQueue(tasks int, inputs []Input) queue {
+	q := queue{
+		waiting: make([]bool, tasks), byStorage: s.Policy.has(Storage),
+		onlyOn: map[*node]*list{}, on: map[*node]*list{}, in: map[rack]*list{},
+	}
+	for _, in := range inputs {
+		q.inputs, q.allBytes = append(q.inputs, s.locate(in)), q.allBytes+float64(in.Bytes)
+	}
+	return q
 }
 
-// Len returns the number of waiting tasks.
-func (q *Queue[N]) Len() int { return q.size }
+func (q *queue) push(task int) {
+	q.waiting[task], q.size, q.all = true, q.size+1, append(q.all, int32(task))
+	if q.inputs == nil {
+		return
+	}
+	in, byNode := &q.inputs[task], q.on
+	q.waitingBytes += in.bytes
+	if q.byStorage && len(in.homes()) == 1 {
+		byNode = q.onlyOn
+	}
+	if q.byStorage && in.degraded() {
+		q.degraded = append(q.degraded, int32(task))
+	}
+	file(byNode, in.homes(), task)
+	file(q.in, major(in.racks, in.bytes), task)
+}
 
-// Homes returns the nodes that hold a task's input.
-func (q *Queue[N]) Homes(task int) []N {
-	if q.homes == nil {
+func file[P comparable](lists map[P]*list, under []part[P], task int) {
+	for _, p := range under {
+		l := lists[p.place]
+		if l == nil {
+			l = new(list)
+			lists[p.place] = l
+		}
+		*l = append(*l, int32(task))
+	}
+}
+
+func (q *queue) take(task int) {
+	if q.waiting[task], q.size = false, q.size-1; q.inputs != nil {
+		q.waitingBytes -= q.inputs[task].bytes
+	}
+}
+
+// lose notes that the blocks which only n has may have to be rebuilt.
+func (q *queue) lose(n *node) {
+	if l := q.onlyOn[n]; l != nil {
+		q.degraded = append(q.degraded, *l...)
+	}
+}
+
+// first returns up to n waiting tasks from the start of l, which may be nil.
+func (q *queue) first(l *list, n int) list {
+	if l == nil {
 		return nil
 	}
-	return q.homes[task]
-}
-
-// Push adds a task that is not waiting.
-func (q *Queue[N]) Push(task int) {
-	q.waiting[task], q.size, q.all = true, q.size+1, append(q.all, task)
-	for _, home := range q.Homes(task) {
-		q.local[home] = append(q.local[home], task)
+	found, next := (*l)[:0], 0
+	for ; next < len(*l) && len(found) < n; next++ {
+		if task := (*l)[next]; q.waiting[task] {
+			found = append(found, task)
+		}
 	}
+	*l = (*l)[next-len(found):]
+	return (*l)[:copy(*l, found)]
 }
 
-func (q *Queue[N]) take(task int) { q.waiting[task], q.size = false, q.size-1 }
-
-func (q *Queue[N]) trim(tasks []int) []int {
-	for len(tasks) > 0 && !q.waiting[tasks[0]] {
-		tasks = tasks[1:]
+// pick returns the task for n, from a queue that is not empty.
+//
+// A block that must be rebuilt comes first, so that it is not left for the end,
+// but only if n is fetching nothing else. A coded block has one home, so it comes
+// before replicas, which have others.
+func (q *queue) pick(n *node, now float64) int {
+	if q.inputs == nil {
+		return int(q.first(&q.all, 1)[0])
 	}
-	return tasks
-}
-
-// first is for a queue that is not empty.
-func (q *Queue[N]) first() int {
-	q.all = q.trim(q.all)
-	return q.all[0]
-}
-
-func (q *Queue[N]) firstOn(node N) (task int, ok bool) {
-	tasks := q.trim(q.local[node])
+	for n.linkFree <= now && len(q.first(&q.degraded, 1)) > 0 {
+		if task := q.degraded[0]; q.inputs[task].degraded() {
+			return int(task)
+		}
+		q.degraded = q.degraded[1:]
+	}
+	for _, local := range [...]map[*node]*list{q.onlyOn, q.on} {
+		if tasks := q.first(local[n], 1); len(tasks) > 0 {
+			return int(tasks[0])
+		}
+	}
+	tasks := q.first(q.in[n.rack], lookahead)
 	if len(tasks) == 0 {
-		delete(q.local, node)
-		return 0, false
+		tasks = q.first(&q.all, lookahead)
 	}
-	q.local[node] = tasks
-	return tasks[0], true
+	return q.leastRead(tasks, n)
+}
+
+// leastRead is DB-Fair's choice among remote blocks. It keeps the reads from each
+// performance group in the ratio of the groups.
+func (q *queue) leastRead(tasks list, n *node) int {
+	best, least := tasks[0], never
+	for _, task := range tasks {
+		if source := q.inputs[task].source(n); q.byStorage && source != nil && source.readLoad() < least {
+			best, least = task, source.readLoad()
+		}
+	}
+	return int(best)
 }

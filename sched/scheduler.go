@@ -1,185 +1,182 @@
+// Package sched decides how much work a node can take, and which job's task
+// goes where. It has no clock, goroutine or I/O: facts go in, and decisions
+// come out with their reasons. The same facts always give the same decisions.
+//
+// A decision picks a pool, then one of its jobs, then a node and a task. Pools,
+// jobs and nodes are kept in order as events come, and only the first few of each
+// are looked at. Whatever needs a view of everything is done once a second.
+//
+// Inside the package, times are in seconds. Work is in seconds on one whole core
+// of a node of speed 1.
 package sched
 
 import (
-	"slices"
+	"math"
+	"math/rand/v2"
 	"time"
 )
 
-// localityDelay is how long a job waits for a node that holds its input, before
-// it reads over the network.
-const localityDelay = 3 * time.Second
-
-// A Scheduler shares the containers of nodes, named by N, equally among jobs,
-// named by J. Ties go to whichever came first. The zero Scheduler is empty.
-type Scheduler[N, J comparable] struct {
-	nodes []*node[N]
-	jobs  []*job[N, J]
-}
-
-type node[N comparable] struct {
-	id         N
-	headroom   Headroom
-	running    int
-	usedMemory int64
-}
-
-type job[N, J comparable] struct {
-	id         J
-	taskMemory int64
-	queue      *Queue[N]
-	running    int
-	passedOver time.Time // when it first let a remote container go, since its last local one
-}
-
-// A Grant is one container, held by a job on a node.
-type Grant[N, J comparable] struct {
-	node *node[N]
-	job  *job[N, J]
-
-	Task  int
-	Local bool // the node holds the task's input
-}
-
-// Node returns where the container is.
-func (g Grant[N, J]) Node() N { return g.node.id }
-
-// Job returns who holds the container.
-func (g Grant[N, J]) Job() J { return g.job.id }
-
-// Release gives the container back.
-func (g Grant[N, J]) Release() { g.add(-1) }
-
-func (g Grant[N, J]) add(n int) {
-	g.job.running += n
-	g.node.running += n
-	g.node.usedMemory += int64(n) * g.job.taskMemory
-}
-
-// SetNode adds a node, or updates its headroom.
-func (s *Scheduler[N, J]) SetNode(id N, h Headroom) {
-	if i := slices.IndexFunc(s.nodes, func(n *node[N]) bool { return n.id == id }); i >= 0 {
-		s.nodes[i].headroom = h
-		return
-	}
-	s.nodes = append(s.nodes, &node[N]{id: id, headroom: h})
-}
-
-// RemoveNode stops granting containers on a node.
-func (s *Scheduler[N, J]) RemoveNode(id N) {
-	s.nodes = slices.DeleteFunc(s.nodes, func(n *node[N]) bool { return n.id == id })
-}
-
-// AddJob adds a job whose tasks each need taskMemory bytes.
-func (s *Scheduler[N, J]) AddJob(id J, taskMemory int64) {
-	s.jobs = append(s.jobs, &job[N, J]{id: id, taskMemory: taskMemory})
-}
-
-// RemoveJob stops granting containers to a job.
-func (s *Scheduler[N, J]) RemoveJob(id J) {
-	s.jobs = slices.DeleteFunc(s.jobs, func(j *job[N, J]) bool { return j.id == id })
-}
-
-// SetQueue gives the tasks of a job that could start now, or nil. Next takes
-// tasks from it.
-func (s *Scheduler[N, J]) SetQueue(id J, q *Queue[N]) { s.job(id).queue = q }
-
-func (s *Scheduler[N, J]) job(id J) *job[N, J] {
-	return s.jobs[slices.IndexFunc(s.jobs, func(j *job[N, J]) bool { return j.id == id })]
-}
-
-// Next grants one container to the waiting job that holds the fewest, if any
-// can have one.
-func (s *Scheduler[N, J]) Next(now time.Time) (Grant[N, J], bool) {
-	var best Grant[N, J]
-	for _, j := range s.jobs {
-		if j.queue != nil && j.queue.Len() > 0 && (best.job == nil || j.running < best.job.running) {
-			if grant, ok := s.offer(j, now); ok {
-				best = grant
-			}
-		}
-	}
-	if best.job == nil {
-		return best, false
-	}
-	if best.job.queue.take(best.Task); best.Local {
-		best.job.passedOver = time.Time{}
-	}
-	best.add(1)
-	return best, true
-}
-
-// offer finds a container for one of j's tasks, by delay scheduling.
-func (s *Scheduler[N, J]) offer(j *job[N, J], now time.Time) (Grant[N, J], bool) {
-	holdsInput := func(n *node[N]) bool {
-		_, ok := j.queue.firstOn(n.id)
-		return ok
-	}
-	free, _ := s.place(j, anyNode)
-	if free == nil {
-		return Grant[N, J]{}, false
-	}
-	if n, _ := s.place(j, holdsInput); n != nil {
-		task, _ := j.queue.firstOn(n.id)
-		return Grant[N, J]{n, j, task, true}, true
-	}
-	task := j.queue.first()
-	worthWaiting := slices.ContainsFunc(s.nodes, func(n *node[N]) bool {
-		return n.running > 0 && n.headroom.EAC(j.taskMemory) > 0 && slices.Contains(j.queue.Homes(task), n.id)
-	})
-	if worthWaiting && j.passedOver.IsZero() {
-		j.passedOver = now
-	}
-	return Grant[N, J]{free, j, task, false}, !worthWaiting || now.Sub(j.passedOver) >= localityDelay
-}
-
-func anyNode[N comparable](*node[N]) bool { return true }
-
-// A Reason says why a job's next task cannot start.
-type Reason string
-
-// The reasons for a wait.
 const (
-	NoNodes     Reason = "no node is ready"
-	NoMemory    Reason = "no node has enough free memory"
-	NoContainer Reason = "every container is in use"
+	reviewPeriod = 1.0
+
+	// maxDelayed is how many jobs may let one container go. The first then takes it.
+	maxDelayed = 16
+
+	never = math.MaxFloat64
 )
 
-// Why returns the reason that a job cannot have another container, or "".
-func (s *Scheduler[N, J]) Why(id J) Reason {
-	_, reason := s.place(s.job(id), anyNode)
-	return reason
+// A Config says how to schedule.
+type Config struct {
+	Policy Policy
+	Links  Links
 }
 
-// place picks the node that a task of j would fill the least, which spreads
-// tasks in proportion to EAC.
-func (s *Scheduler[N, J]) place(j *job[N, J], fit func(*node[N]) bool) (*node[N], Reason) {
-	var best, idle *node[N]
-	bestEAC, reason := 0, NoNodes
-	for _, n := range s.nodes {
-		if n.headroom.Closed || !fit(n) {
-			continue
-		}
-		if n.usedMemory+j.taskMemory > n.headroom.MemoryBytes {
-			if reason == NoNodes {
-				reason = NoMemory
+// Default is the Config for a cluster on gigabit Ethernet.
+var Default = Config{DBFair, Gigabits(1)}
+
+// A Scheduler shares the containers of nodes among jobs.
+type Scheduler struct {
+	Config
+	random *rand.Rand
+
+	start         time.Time
+	now, reviewed float64
+	wake          float64 // when a job's patience next runs out
+
+	nodeByID map[NodeID]*node
+	nodes    []*node
+	free     ranking[*node] // with room within their EAC, the best first
+	spare    ranking[*node] // with room only past it
+	idle     ranking[*node] // with no EAC and no task
+	totals
+	memory  memoryBounds
+	outlook outlook
+
+	poolByName map[string]*pool
+	pools      []*pool
+	wanting    ranking[*pool]
+	window     recentGrants
+
+	serial  int64 // of the last pool or job
+	backups int
+	typical meter // of recent maps, for stages of which nothing is known yet
+
+	// The jobs that the decision under way has passed.
+	delayed   []offer
+	overtaken []*Job
+}
+
+// New returns a Scheduler with no nodes and no jobs.
+func New(config Config) *Scheduler {
+	return &Scheduler{
+		Config: config, random: rand.New(rand.NewPCG(1, 1)), typical: firstGuess, outlook: outlook{rate: 1},
+		nodeByID: map[NodeID]*node{}, poolByName: map[string]*pool{},
+	}
+}
+
+// Advance sets the time, for the calls that follow.
+func (s *Scheduler) Advance(now time.Time) {
+	if s.start.IsZero() {
+		s.start = now
+	}
+	s.now = max(s.now, now.Sub(s.start).Seconds())
+}
+
+// Wake returns when Review or Next may decide something, even if nothing happens.
+func (s *Scheduler) Wake() time.Time {
+	return s.start.Add(time.Duration(min(s.wake, s.reviewed+reviewPeriod)*float64(time.Second)) + time.Microsecond)
+}
+
+// Review takes stock, if that is due. It returns the grants to preempt, which the
+// caller must release.
+func (s *Scheduler) Review() []*Grant {
+	elapsed := s.now - s.reviewed
+	if elapsed < reviewPeriod {
+		return nil
+	}
+	s.reviewed = s.now
+	s.regroupSpeeds()
+	s.reviewMemory()
+	s.forecast()
+	for j := range s.jobs {
+		j.review()
+	}
+	s.settleShares(elapsed)
+	return s.preempt()
+}
+
+// jobs yields the jobs that their pools have admitted.
+func (s *Scheduler) jobs(yield func(*Job) bool) {
+	for _, p := range s.pools {
+		for _, j := range p.admitted {
+			if !yield(j) {
+				return
 			}
-			continue
-		}
-		reason = NoContainer
-		if n.running == 0 && (idle == nil || n.headroom.Cores > idle.headroom.Cores) {
-			idle = n
-		}
-		eac := n.headroom.EAC(j.taskMemory)
-		if n.running < n.headroom.Containers && (best == nil || (n.running+1)*bestEAC < (best.running+1)*eac) {
-			best, bestEAC = n, eac
 		}
 	}
-	// When other programs saturate every CPU, a job still advances one task at a time.
-	if best == nil && j.running == 0 {
-		best = idle
+}
+
+// inOrder yields the jobs that want a container, in the order of their claims to one.
+func (s *Scheduler) inOrder(yield func(*Job) bool) {
+	for _, p := range s.wanting {
+		for _, j := range p.item.wanting {
+			if !yield(j.item) {
+				return
+			}
+		}
 	}
-	if best == nil {
-		return nil, reason
+}
+
+// Next grants one container, or returns nil if no job is to have one now.
+func (s *Scheduler) Next() *Grant {
+	s.wake, s.delayed, s.overtaken = never, s.delayed[:0], s.overtaken[:0]
+	for _, choose := range [...]func() offer{s.withinEAC, s.pastEAC, s.onSaturated} {
+		if o := choose(); o.node != nil {
+			return s.grant(o)
+		}
 	}
-	return best, ""
+	return nil
+}
+
+// withinEAC offers the free containers to each job in turn.
+func (s *Scheduler) withinEAC() offer {
+	if len(s.free) == 0 {
+		return offer{}
+	}
+	tooLarge := s.memory.roomiest + 1
+	ahead := 0 // tasks of the jobs that are waiting for something better
+	for j := range s.inOrder {
+		var o offer
+		if j.TaskMemory < tooLarge || j.claim != nil {
+			o = s.bestOffer(j, s.free)
+		}
+		switch {
+		case o.node == nil && j.waiting() > 0:
+			tooLarge, s.overtaken = min(tooLarge, j.TaskMemory), append(s.overtaken, j)
+		case o.node == nil:
+		case !s.delays(o, ahead):
+			return o
+		case len(s.delayed) == maxDelayed:
+			return s.delayed[0]
+		default:
+			s.delayed, ahead = append(s.delayed, o), ahead+j.waiting()
+		}
+	}
+	return offer{}
+}
+
+// onSaturated keeps a job going, one task at a time, when other programs use all
+// the CPU of every node that could hold it.
+func (s *Scheduler) onSaturated() offer {
+	if len(s.idle) == 0 || !s.saturatedFor(s.memory.largestTask) {
+		return offer{}
+	}
+	for j := range s.inOrder {
+		if len(j.grants) == 0 && s.saturatedFor(j.TaskMemory) {
+			if o := s.bestOffer(j, s.idle); o.node != nil {
+				return o
+			}
+		}
+	}
+	return offer{}
 }

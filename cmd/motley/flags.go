@@ -24,7 +24,8 @@ type runOptions struct {
 	quiet, verbose          bool
 
 	local, detach bool
-	name          string
+	name, pool    string
+	priority      api.Priority
 	timeout       time.Duration
 	seed          uint64
 
@@ -85,6 +86,11 @@ func (o *runOptions) define(cmd *cobra.Command) {
 	f.BoolVar(&o.local, "local", false, "run on this machine, even if you are logged in to a cluster")
 	f.BoolVar(&o.detach, "detach", false, "print the ID of a cluster's job, and do not wait for it")
 	f.StringVar(&o.name, "name", "", "call a cluster's job `NAME` (default its program's)")
+	f.StringVar(&o.pool, "pool", "", "run a cluster's job in the pool `NAME` (default your own)")
+	f.Func("priority", "give a cluster's job the `PRIORITY` very-low, low, normal, high or very-high in its pool", func(text string) (err error) {
+		o.priority, err = api.ParsePriority(text)
+		return err
+	})
 	f.BoolVarP(&o.quiet, "quiet", "q", false, "print no progress or summary")
 	f.BoolVarP(&o.verbose, "verbose", "v", false, "log the node's load and each attempt")
 }
@@ -106,7 +112,7 @@ func (o *runOptions) complete(cmd *cobra.Command, args []string) error {
 	if err := o.Check(); err != nil {
 		return usageError{err}
 	}
-	for _, name := range []string{"output", "map", "combine", "reduce", "scratch"} {
+	for _, name := range []string{"output", "map", "combine", "reduce", "scratch", "pool"} {
 		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
 			return usagef("--%s is empty", name)
 		}

@@ -81,12 +81,12 @@ func jobListCommand() *cobra.Command {
 			}
 		}
 		return jobs, nil
-	}, table("ID\tSTATE\tTASKS\tOWNER\tSUBMITTED\tTOOK\tNAME", func(job client.Job) []any {
+	}, table("ID\tSTATE\tTASKS\tOWNER\tPOOL\tSUBMITTED\tTOOK\tNAME", func(job client.Job) []any {
 		var done, tasks int
 		for _, stage := range job.Stages {
 			done, tasks = done+stage.Done, tasks+stage.Tasks
 		}
-		return []any{job.ID, job.State, fmt.Sprintf("%d/%d", done, tasks), job.Owner, job.Submitted, duration(job), job.Name}
+		return []any{job.ID, job.State, fmt.Sprintf("%d/%d", done, tasks), job.Owner, job.Pool, job.Submitted, duration(job), job.Name}
 	}))
 	cmd.Flags().Var(countFlag{&limit, math.MaxInt32}, "limit", "list at most `N` jobs")
 	return cmd
@@ -95,6 +95,8 @@ func jobListCommand() *cobra.Command {
 func showJob(w io.Writer, job client.Job) {
 	printRow(w, "job", fmt.Sprint(job.ID, " ", job.Name))
 	printRow(w, "owner", job.Owner)
+	printRow(w, "pool", job.Pool)
+	printRow(w, "priority", job.Priority)
 	printRow(w, "state", job.State)
 	printRow(w, "submitted", job.Submitted)
 	printRow(w, "took", duration(job))
@@ -103,6 +105,9 @@ func showJob(w io.Writer, job client.Job) {
 	}
 	if job.Waiting != "" {
 		printRow(w, "waiting", job.Waiting)
+	}
+	if job.Limited != "" {
+		printRow(w, "waiting", fmt.Sprintf("for more than %s: %s", count(job.Running, "container"), job.Limited))
 	}
 	printStages(w, job.Progress)
 	if job.Failure != nil {

@@ -27,18 +27,22 @@ func listCommand[T any](use, short string, find finder[T], show func(io.Writer, 
 		if items == nil && err != nil {
 			return err
 		}
-		if asJSON {
-			out := json.NewEncoder(os.Stdout)
-			out.SetIndent("", "  ")
-			out.SetEscapeHTML(false)
-			return cmp.Or(out.Encode(append([]T{}, items...)), err)
-		}
-		out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-		show(out, items)
-		return cmp.Or(out.Flush(), err)
+		return cmp.Or(printList(items, asJSON, show), err)
 	})
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	return cmd
+}
+
+func printList[T any](items []T, asJSON bool, show func(io.Writer, []T)) error {
+	if asJSON {
+		out := json.NewEncoder(os.Stdout)
+		out.SetIndent("", "  ")
+		out.SetEscapeHTML(false)
+		return out.Encode(append([]T{}, items...))
+	}
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	show(out, items)
+	return out.Flush()
 }
 
 // table shows a row for each item, under tab-separated headings.

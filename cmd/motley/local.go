@@ -54,7 +54,7 @@ func (c *localCluster) start(ctx context.Context, o runOptions, home *home) (err
 	if c.bus, err = bus.Start(log, ""); err != nil {
 		return err
 	}
-	if c.manager, err = manager.Start(c.bus, manager.Config{Log: log}); err != nil {
+	if c.manager, err = manager.Start(c.bus, manager.Config{Log: log, Scheduling: sched.Default}); err != nil {
 		return err
 	}
 	conn, err := c.bus.Connect(nats.CustomInboxPrefix(wire.Inbox.Of(localNode)))

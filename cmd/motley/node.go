@@ -34,8 +34,8 @@ func nodeCommand() *cobra.Command {
 
 	return group("node", "Watch and manage the cluster's machines", drain, remove,
 		listCommand("ls", "List nodes", func(ctx context.Context, s *session, _ []string) ([]client.Node, error) { return s.Nodes(ctx) },
-			table("NAME\tSTATE\tRACK\tEAC\tRUNNING\tCORES\tMEMORY\tSTORED\tFREE\tADDRESS", func(n client.Node) []any {
-				return []any{n.Name, n.State, n.Rack, n.EAC, n.Running, n.Cores, memory(n.MemoryBytes), size(n.Space.UsedBytes), size(n.Space.FreeBytes), n.Address}
+			table("NAME\tSTATE\tRACK\tEAC\tRUNNING\tCORES\tSPEED\tMEMORY\tSTORED\tFREE\tADDRESS", func(n client.Node) []any {
+				return []any{n.Name, n.State, n.Rack, n.EAC, n.Running, n.Cores, n.Speed, memory(n.MemoryBytes), size(n.Space.UsedBytes), size(n.Space.FreeBytes), n.Address}
 			})),
 		listCommand("show NAME...", "Show a node", findEach("", func(ctx context.Context, s *session, name string) ([]client.Node, error) {
 			return one(s.node(ctx, name))
@@ -83,6 +83,7 @@ func showNode(w io.Writer, n client.Node) {
 	printRow(w, "rack", n.Rack)
 	printRow(w, "platform", n.Platform)
 	printRow(w, "offers", fmt.Sprintf("%g cores and %s", n.Cores, memory(n.MemoryBytes)))
+	printRow(w, "speed", n.Speed)
 	printRow(w, "others use", fmt.Sprintf("%.1f cores and %s", n.OthersCores, memory(n.OthersMemoryBytes)))
 	printRow(w, "EAC", fmt.Sprintf("%d, with %d running", n.EAC, n.Running))
 	for _, d := range n.Space.Disks {

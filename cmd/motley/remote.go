@@ -73,7 +73,10 @@ func (r remoteRun) tidy(ctx context.Context, job client.Job, temporary bool) {
 
 func (r remoteRun) spec(ctx context.Context) (spec client.JobSpec, err error) {
 	name := filepath.Base(cmp.Or(r.job, r.mapper, r.reduce, "identity"))
-	spec = client.JobSpec{Name: cmp.Or(r.name, name), JobOptions: r.JobOptions, Output: storedPath(r.output), Overwrite: r.overwrite}
+	spec = client.JobSpec{
+		Name: cmp.Or(r.name, name), Pool: r.pool, Priority: r.priority,
+		JobOptions: r.JobOptions, Output: storedPath(r.output), Overwrite: r.overwrite,
+	}
 	defer r.meter.remove()
 	for i, program := range []*client.Program{&spec.Map, &spec.Combine, &spec.Reduce} {
 		if *program, err = r.program(ctx, r.programs()[i]); err != nil {

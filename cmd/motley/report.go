@@ -113,6 +113,12 @@ func describeStage(s api.Stage) string {
 	if s.Reruns > 0 {
 		text += fmt.Sprintf(" (%s)", count(s.Reruns, "rerun"))
 	}
+	if s.Backups > 0 {
+		text += fmt.Sprintf(" (%s)", count(s.Backups, "backup"))
+	}
+	if s.Preempted > 0 {
+		text += fmt.Sprintf(" (%d preempted)", s.Preempted)
+	}
 	text += ", read " + size(s.InputBytes)
 	if s.Kind != plan.Reduce {
 		text += fmt.Sprintf(" (%s)", count(int(s.InputRecords), "line"))

@@ -17,6 +17,7 @@ import (
 	"github.com/motley/motley/manager/cluster"
 	"github.com/motley/motley/nodeagent"
 	"github.com/motley/motley/nodeagent/member"
+	"github.com/motley/motley/sched"
 )
 
 func newLog(level slog.Level, verbose bool) *slog.Logger {
@@ -27,11 +28,15 @@ func newLog(level slog.Level, verbose bool) *slog.Logger {
 }
 
 func defaultManager() cluster.Config {
-	return cluster.Config{BlockSize: layout.MaxBlockSize, RepairAfter: 10 * time.Minute, TrashTime: 24 * time.Hour, CertificateLifetime: 30 * 24 * time.Hour}
+	return cluster.Config{
+		BlockSize: layout.MaxBlockSize, RepairAfter: 10 * time.Minute, TrashTime: 24 * time.Hour,
+		CertificateLifetime: 30 * 24 * time.Hour, Scheduling: sched.Default,
+	}
 }
 
 func managerCommand() *cobra.Command {
 	config, verbose := defaultManager(), false
+	policy, gigabits := sched.DefaultPolicy, 1.0
 	cmd := &cobra.Command{
 		Use:   "manager --data DIR",
 		Short: "Run a cluster's manager",
@@ -42,6 +47,13 @@ func managerCommand() *cobra.Command {
 			}
 			if config.RepairAfter < 0 || config.TrashTime < 0 || config.CertificateLifetime < 5*time.Second {
 				return usagef("a time cannot be negative, and --certificate-lifetime must be at least 5s")
+			}
+			var err error
+			if config.Scheduling.Policy, err = sched.ParsePolicy(policy); err != nil {
+				return usagef("--scheduler: %v", err)
+			}
+			if config.Scheduling.Links = sched.Gigabits(gigabits); gigabits < 0.001 {
+				return usagef("--link-gbps must be at least 0.001")
 			}
 			config.Log = newLog(slog.LevelInfo, verbose)
 			return runManager(cmd.Context(), config)
@@ -56,6 +68,8 @@ func managerCommand() *cobra.Command {
 	f.DurationVar(&config.RepairAfter, "repair-after", config.RepairAfter, "replace the pieces of a node that has been down for `DURATION`")
 	f.DurationVar(&config.TrashTime, "trash", config.TrashTime, "keep removed files for `DURATION`")
 	f.DurationVar(&config.CertificateLifetime, "certificate-lifetime", config.CertificateLifetime, "issue certificates for `DURATION`; they renew themselves")
+	f.StringVar(&policy, "scheduler", policy, "schedule by `POLICY`: db-fair, db-fair-published, fair, fws or fifo")
+	f.Var(numberFlag{&gigabits}, "link-gbps", "expect a node's network to carry `N` gigabits a second")
 	f.BoolVarP(&verbose, "verbose", "v", false, "log each node's load and each attempt")
 	return cmd
 }

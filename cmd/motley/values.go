@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -52,6 +53,22 @@ func (f countFlag) Set(text string) error {
 	n, err := strconv.Atoi(text)
 	if err != nil || n < 1 || n > f.most {
 		return fmt.Errorf("not a whole number from 1 to %d", f.most)
+	}
+	*f.value = n
+	return nil
+}
+
+// A numberFlag is a finite number.
+type numberFlag struct{ value *float64 }
+
+func (numberFlag) Type() string { return "number" }
+
+func (f numberFlag) String() string { return fmt.Sprint(*f.value) }
+
+func (f numberFlag) Set(text string) error {
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
+		return errors.New("not a number such as 2 or 0.5")
 	}
 	*f.value = n
 	return nil

@@ -8,6 +8,7 @@ package api
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"time"
 )
@@ -85,9 +86,19 @@ var (
 	RevokeToken = Call[Name, Tokens]{"tokens/revoke", Admin, Repeatable, "Revoke a token by its ID, or all that have a name"}
 )
 
-// A Name picks a node or a token.
+// A Name picks a node, a pool or a token.
 type Name struct {
 	Name string `json:"name"`
+}
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,62}$`)
+
+// CheckName says why a name cannot be a user's or a pool's.
+func CheckName(name string) error {
+	if !validName.MatchString(name) {
+		return Invalid("the name %.80q must be up to 63 letters, digits and . _ @ -", name)
+	}
+	return nil
 }
 
 // A TokenSpec asks for a token.

@@ -97,6 +97,9 @@ type JobSpec struct {
 	Key  string `json:"key,omitempty" maxLength:"100" doc:"A second submission with the same key returns the first job"`
 	Name string `json:"name,omitempty" maxLength:"200"`
 
+	Pool     string   `json:"pool,omitempty" maxLength:"100" doc:"By default the submitter's own"`
+	Priority Priority `json:"priority,omitempty" enum:"very-low,low,normal,high,very-high"`
+
 	Job     *Source `json:"job,omitempty" doc:"The module of an SDK job"`
 	Map     Program `json:"map,omitzero" required:"false"`
 	Combine Program `json:"combine,omitzero" required:"false"`
@@ -125,6 +128,8 @@ type Job struct {
 	ID        plan.JobID `json:"id"`
 	Name      string     `json:"name"`
 	Owner     string     `json:"owner"`
+	Pool      string     `json:"pool"`
+	Priority  Priority   `json:"priority"`
 	State     JobState   `json:"state" enum:"running,succeeded,failed,cancelled"`
 	Submitted time.Time  `json:"submitted"`
 	Ended     time.Time  `json:"ended,omitzero" required:"false"`
@@ -138,7 +143,8 @@ type Progress struct {
 	Stages  []Stage `json:"stages,omitempty"`
 	Running int     `json:"running"`
 	EAC     int     `json:"eac" doc:"Of all nodes, for this job's tasks"`
-	Waiting string  `json:"waiting,omitempty" doc:"Why no task is running, if that may last"`
+	Waiting string  `json:"waiting,omitempty" doc:"Why no task is running"`
+	Limited string  `json:"limited,omitempty" doc:"Why no more tasks are running, if some are and others could be"`
 }
 
 // A Stage totals the attempts that count in one stage of a job.
@@ -150,6 +156,9 @@ type Stage struct {
 	Local    int       `json:"local" doc:"Tasks that ran on a node that holds their input"`
 	Reruns   int       `json:"reruns"`
 	Seconds  float64   `json:"seconds"`
+
+	Backups   int `json:"backups" doc:"Second attempts of slow tasks"`
+	Preempted int `json:"preempted" doc:"Attempts that were stopped to make room for another pool"`
 
 	InputRecords   int64            `json:"input_records"`
 	InputBytes     int64            `json:"input_bytes"`

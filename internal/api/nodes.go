@@ -82,6 +82,7 @@ type Node struct {
 
 	EAC               int     `json:"eac" doc:"Elastic available containers, for tasks of the default size"`
 	Running           int     `json:"running"`
+	Speed             float64 `json:"speed" doc:"Of one core, as learnt from its tasks; the median node has 1"`
 	OthersCores       float64 `json:"others_cores" doc:"In use on the machine by other programs"`
 	OthersMemoryBytes int64   `json:"others_memory_bytes"`
 

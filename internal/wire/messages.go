@@ -54,6 +54,10 @@ const (
 	InputLost Outcome = "input lost"
 	// Declined means that the attempt never started.
 	Declined Outcome = "declined"
+	// Preempted means that the manager gave its container to another pool.
+	Preempted Outcome = "preempted"
+	// Outrun means that another attempt of the task finished first.
+	Outrun Outcome = "outrun"
 )
 
 // A Result is the end of an attempt.

@@ -28,10 +28,10 @@ type summary struct {
 	Failure  *api.Failure
 }
 
-const jobColumns = "SELECT id, name, owner, state, submitted, ended, output, summary FROM jobs "
+const jobColumns = "SELECT id, name, owner, pool, priority, state, submitted, ended, output, summary FROM jobs "
 
 func (tx *Tx) readJob(r *row) (j api.Job) {
-	r.scan(&j.ID, &j.Name, &j.Owner, &j.State, &j.Submitted, &j.Ended, &j.Output)
+	r.scan(&j.ID, &j.Name, &j.Owner, &j.Pool, &j.Priority, &j.State, &j.Submitted, &j.Ended, &j.Output)
 	s := decode[summary](tx, r)
 	j.Progress, j.Failure = s.Progress, s.Failure
 	return j
@@ -67,7 +67,8 @@ func (tx *Tx) RunningJobs() []api.Job {
 
 // AddJob adds a running job, which keeps the files that it reads from being deleted.
 func (tx *Tx) AddJob(j api.Job, key string, w Work, reads []layout.FileID) plan.JobID {
-	id := tx.insert("INSERT INTO jobs (key, name, owner, state, submitted, output) VALUES (?, ?, ?, ?, ?, ?)", key, j.Name, j.Owner, j.State, j.Submitted, j.Output)
+	id := tx.insert("INSERT INTO jobs (key, name, owner, pool, priority, state, submitted, output) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		key, j.Name, j.Owner, j.Pool, j.Priority, j.State, j.Submitted, j.Output)
 	tx.exec("INSERT INTO work (job, request) VALUES (?, ?)", id, wire.Encode(w))
 	for _, file := range reads {
 		tx.exec("INSERT OR IGNORE INTO pins VALUES (?, ?)", id, file)
@@ -95,8 +96,8 @@ func (tx *Tx) SetPlan(job plan.JobID, p plan.Job) {
 
 // AddAttempt keeps what people may want to know of an attempt.
 func (tx *Tx) AddAttempt(r core.Record) {
-	tx.exec("INSERT INTO attempts (job, task, node, outcome, local, started, ended, cause, stderr) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		r.Attempt.Job, r.TaskName, r.Node, r.Outcome, r.Local, r.Started, r.Ended, r.Cause, r.Log)
+	tx.exec("INSERT INTO attempts (job, task, node, outcome, local, backup, started, ended, cause, stderr) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		r.Attempt.Job, r.TaskName, r.Node, r.Outcome, r.Local, r.Backup, r.Started, r.Ended, r.Cause, r.Log)
 }
 
 // AddRecord keeps what a restart needs to know of one.

@@ -32,22 +32,23 @@ func (tx *Tx) RevokeToken(id string) { tx.exec("UPDATE tokens SET revoked = 1 WH
 type Node struct {
 	ID peer.ID
 	api.Machine
-	Mode api.Mode
+	Mode  api.Mode
+	Speed float64 // of one core, as last learnt
 }
 
 // Nodes returns every node, the removed ones too.
 func (tx *Tx) Nodes() []Node {
 	return collect(tx, func(r *row) (n Node) {
-		r.scan(&n.ID, &n.Name, &n.Rack, &n.Address, &n.Platform, &n.Cores, &n.MemoryBytes, &n.Stores, &n.Mode)
+		r.scan(&n.ID, &n.Name, &n.Rack, &n.Address, &n.Platform, &n.Cores, &n.MemoryBytes, &n.Stores, &n.Mode, &n.Speed)
 		return n
-	}, "SELECT id, name, rack, address, platform, cores, memory, stores, mode FROM nodes ORDER BY name")
+	}, "SELECT id, name, rack, address, platform, cores, memory, stores, mode, speed FROM nodes ORDER BY name")
 }
 
 // PutNode adds or changes a node. One that is removed loses its pieces.
 func (tx *Tx) PutNode(n Node) {
-	tx.exec(`INSERT INTO nodes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE
-		SET name = ?2, rack = ?3, address = ?4, platform = ?5, cores = ?6, memory = ?7, stores = ?8, mode = ?9`,
-		n.ID, n.Name, n.Rack, n.Address, n.Platform, n.Cores, n.MemoryBytes, n.Stores, n.Mode)
+	tx.exec(`INSERT INTO nodes VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO UPDATE
+		SET name = ?2, rack = ?3, address = ?4, platform = ?5, cores = ?6, memory = ?7, stores = ?8, mode = ?9, speed = ?10`,
+		n.ID, n.Name, n.Rack, n.Address, n.Platform, n.Cores, n.MemoryBytes, n.Stores, n.Mode, n.Speed)
 	if n.Mode == api.Removed {
 		tx.exec("DELETE FROM pieces WHERE node = ?", n.ID)
 	}

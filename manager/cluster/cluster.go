@@ -27,9 +27,11 @@ import (
 	"github.com/motley/motley/manager"
 	"github.com/motley/motley/manager/bus"
 	"github.com/motley/motley/manager/catalog"
+	"github.com/motley/motley/manager/core"
 	"github.com/motley/motley/manager/journal"
 	"github.com/motley/motley/manager/roster"
 	"github.com/motley/motley/manager/storage"
+	"github.com/motley/motley/sched"
 )
 
 // DefaultListen is the address of a manager's port.
@@ -45,6 +47,7 @@ type Config struct {
 	RepairAfter         time.Duration
 	TrashTime           time.Duration
 	CertificateLifetime time.Duration
+	Scheduling          sched.Config
 
 	Log *slog.Logger
 }
@@ -68,9 +71,10 @@ type Server struct {
 	manager   *manager.Manager
 	sessions  auth.Sessions
 
-	joining sync.Mutex // held while a node's record is changed
-	mu      sync.Mutex
-	jobs    map[plan.JobID]*runningJob
+	joining      sync.Mutex // held while a node's record is changed
+	settingPools sync.Mutex // so that the core hears of changes in the catalog's order
+	mu           sync.Mutex
+	jobs         map[plan.JobID]*runningJob
 
 	ctx     context.Context
 	stop    context.CancelCauseFunc
@@ -121,13 +125,14 @@ func (s *Server) start() error {
 	if err != nil {
 		return err
 	}
-	for _, step := range []func() error{s.openCatalog, s.startParts, s.writeAdminToken, s.resumeJobs} {
+	for _, step := range []func() error{s.openCatalog, s.startParts, s.writeAdminToken, s.resumePools, s.resumeJobs} {
 		if err := step(); err != nil {
 			return errors.Join(err, listener.Close())
 		}
 	}
 	s.tasks.Go(func() { s.keeper.Run(s.ctx) })
 	s.tasks.Go(s.watch)
+	s.tasks.Go(func() { service.Every(s.ctx, speedPeriod, s.saveSpeeds) })
 	s.tasks.Go(func() { s.stop(service.Serve(s.ctx, s.httpServer(), listener)) })
 	return nil
 }
@@ -196,8 +201,11 @@ func (s *Server) startParts() error {
 		return err
 	}
 	s.keeper = &storage.Keeper{Catalog: s.catalog, Roster: s.roster, Conn: conn, BlockSize: s.BlockSize, Log: s.Log}
-	if s.manager, err = manager.Start(s.bus, manager.Config{Log: s.Log, Epoch: s.catalog.Epoch, Screen: s.screen}); err != nil {
+	if s.manager, err = manager.Start(s.bus, manager.Config{Log: s.Log, Epoch: s.catalog.Epoch, Scheduling: s.Scheduling, Screen: s.screen}); err != nil {
 		return err
+	}
+	for _, n := range s.roster.Members() {
+		s.manager.Step(core.Described{Node: n.ID, Rack: n.Rack, Speed: n.Speed})
 	}
 	return errors.Join(bus.Answer(conn, s.Log, wire.Requests, s.grant), conn.Flush())
 }

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/motley/motley/internal/api"
-	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
@@ -17,6 +14,7 @@ import (
 	"github.com/motley/motley/manager/catalog"
 	"github.com/motley/motley/manager/core"
 	"github.com/motley/motley/manager/storage"
+	"github.com/motley/motley/sched"
 )
 
 // A runningJob is one that the catalog has no ending for yet.
@@ -61,13 +59,13 @@ func (s *Server) drive(job api.Job, work catalog.Work, p plan.Job) {
 	var started *manager.Job
 	var err error
 	if p.Stages != nil {
-		started, err = s.startPlan(j.ID, p)
+		started, err = s.startPlan(j, p)
 	}
 	go func() {
 		defer cancel()
 		if p.Stages == nil {
 			if p, err = s.plan(ctx, j); err == nil {
-				started, err = s.startPlan(j.ID, p)
+				started, err = s.startPlan(j, p)
 			}
 		}
 		ending := core.Ending{Err: err}
@@ -84,7 +82,7 @@ func (s *Server) drive(job api.Job, work catalog.Work, p plan.Job) {
 func (s *Server) plan(ctx context.Context, j *runningJob) (plan.Job, error) {
 	request := j.work.Request
 	if module := j.work.SDKJob; module != (plan.Module{}) {
-		asking := core.Submitted{Job: j.ID, Plan: plan.DescribeJob(request.Settings, module), Generation: 2 * int(s.catalog.Epoch)}
+		asking := j.submitted(plan.DescribeJob(request.Settings, module), 2*int(s.catalog.Epoch))
 		described := s.manager.Submit(asking, s.recorder(false)).Wait(ctx)
 		if described.Err != nil {
 			return plan.Job{}, described.Err
@@ -104,14 +102,19 @@ func (s *Server) plan(ctx context.Context, j *runningJob) (plan.Job, error) {
 	return p, err
 }
 
-func (s *Server) startPlan(id plan.JobID, p plan.Job) (*manager.Job, error) {
-	submitted := core.Submitted{Job: id, Plan: p, Homes: map[plan.StageID][][]peer.ID{}, Generation: 2*int(s.catalog.Epoch) + 1}
+func (j *runningJob) submitted(p plan.Job, generation int) core.Submitted {
+	return core.Submitted{Job: j.ID, Plan: p, Pool: j.Pool, Priority: sched.Priority(j.Priority.Steps()), Generation: generation}
+}
+
+func (s *Server) startPlan(j *runningJob, p plan.Job) (*manager.Job, error) {
+	submitted := j.submitted(p, 2*int(s.catalog.Epoch)+1)
+	submitted.Inputs = map[plan.StageID][]sched.Input{}
 	err := s.catalog.View(func(tx *catalog.Tx) error {
-		submitted.History = tx.Records(id)
+		submitted.History = tx.Records(j.ID)
 		for i, stage := range p.Stages {
 			for _, in := range stage.Inputs {
 				for _, split := range in.Splits {
-					submitted.Homes[plan.StageID(i)] = append(submitted.Homes[plan.StageID(i)], shelf{tx}.homes(split))
+					submitted.Inputs[plan.StageID(i)] = append(submitted.Inputs[plan.StageID(i)], shelf{tx}.locate(split))
 				}
 			}
 		}
@@ -198,41 +201,4 @@ func (s *Server) conclude(job api.Job, ending core.Ending) api.Job {
 		job.Failure = &api.Failure{Cause: ending.Err.Error()}
 	}
 	return job
-}
-
-// A shelf tells the planner about stored files.
-type shelf struct{ tx *catalog.Tx }
-
-func (s shelf) Head(f input.File) ([]byte, error) {
-	e, _ := s.tx.EntryByID(f.Stored) // which is pinned
-	return e.Head, nil
-}
-
-func (s shelf) BlockEnds(f input.File) (ends []int64) {
-	for stripe := range s.tx.Stripes(f.Stored, 0) {
-		for block := range stripe.Data {
-			ends = append(ends, stripe.BlockOffset(block)+stripe.BlockSize(block))
-		}
-	}
-	return ends
-}
-
-// homes returns the nodes that hold at least half of a split.
-func (s shelf) homes(split input.Split) []peer.ID {
-	held := map[peer.ID]int64{}
-	for _, piece := range split {
-		for stripe := range s.tx.Stripes(piece.Stored, piece.Start) {
-			if stripe.Offset >= piece.End {
-				break
-			}
-			for _, p := range stripe.Pieces {
-				if start := stripe.BlockOffset(p.Block); p.Block < stripe.Data && !p.Doubtful {
-					held[p.Node.ID] += max(min(start+stripe.BlockSize(p.Block), piece.End)-max(start, piece.Start), 0)
-				}
-			}
-		}
-	}
-	size := split.Size()
-	maps.DeleteFunc(held, func(_ peer.ID, bytes int64) bool { return 2*bytes < size })
-	return slices.Sorted(maps.Keys(held))
 }

@@ -1,8 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -34,7 +37,7 @@ func (s *Server) listNodes(context.Context, caller, api.None) (api.Nodes, error)
 func (s *Server) describeNode(tx *catalog.Tx, n roster.Node, status core.NodeStatus) api.Node {
 	node := api.Node{
 		ID: n.ID, Machine: n.Machine, State: string(n.Mode), Since: n.Since.UTC(), Problem: n.Blocked,
-		Running: status.Running, Space: n.Report.Space, UnknownPieces: s.keeper.Unknown(n.ID),
+		Running: status.Running, Speed: math.Round(100*cmp.Or(status.Speed, n.Speed)) / 100, Space: n.Report.Space, UnknownPieces: s.keeper.Unknown(n.ID),
 	}
 	if n.Mode == api.Draining {
 		node.Blockers = s.drainBlockers(tx, n.ID, status)
@@ -74,6 +77,23 @@ func (s *Server) drainBlockers(tx *catalog.Tx, id peer.ID, status core.NodeStatu
 		blockers = append(blockers, fmt.Sprintf("%d of them with nowhere to go: add or start a node, make room, or give their files a narrower policy", stuck))
 	}
 	return blockers
+}
+
+const speedPeriod = 5 * time.Second
+
+// saveSpeeds records the speeds by which data is placed. Since a change moves data,
+// a node must be two performance groups from where it was.
+func (s *Server) saveSpeeds() {
+	const ratio = 1.3
+	s.joining.Lock()
+	defer s.joining.Unlock()
+	for _, n := range s.roster.Members() {
+		saved, sure := n.Speed, false
+		s.manager.Inspect(func(c *core.Core) { n.Speed, sure = c.Speed(n.ID) })
+		if sure && max(n.Speed/saved, saved/n.Speed) > ratio {
+			_ = s.putNode(n.Node, nil) // a catalog that fails stops the manager
+		}
+	}
 }
 
 // changeNode records a member's new mode, if check allows.

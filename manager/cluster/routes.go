@@ -46,6 +46,10 @@ func (s *Server) routes() http.Handler {
 	route(r, api.SetMode, s.setMode)
 	route(r, api.RemoveNode, s.removeNode)
 
+	route(r, api.ListPools, s.listPools)
+	route(r, api.SetPool, s.setPool)
+	route(r, api.RemovePool, s.removePool)
+
 	s.routeFiles(r)
 	route(r, api.OpenUpload, s.openUpload)
 	route(r, api.Place, s.place)

@@ -29,6 +29,10 @@ func (s *Server) submitJob(_ context.Context, c caller, spec api.JobSpec) (api.J
 		if job, found := tx.JobByKey(c.Name, spec.Key); found {
 			return job, nil
 		}
+		pool := cmp.Or(spec.Pool, c.Name)
+		if err := checkPool(tx, c, pool); err != nil {
+			return api.Job{}, err
+		}
 		r := resolver{Session: s.session(tx, c)}
 		w, err := r.resolve(spec)
 		if err != nil {
@@ -45,7 +49,10 @@ func (s *Server) submitJob(_ context.Context, c caller, spec api.JobSpec) (api.J
 			return api.Job{}, err
 		}
 		tx.PutIntent(catalog.Intent{ID: w.Request.Settings.Intent.ID, Owner: c.Name})
-		job := api.Job{Name: cmp.Or(spec.Name, "job"), Owner: c.Name, State: api.Running, Submitted: r.Now.UTC(), Output: output}
+		job := api.Job{
+			Name: cmp.Or(spec.Name, "job"), Owner: c.Name, Pool: pool, Priority: cmp.Or(spec.Priority, api.Normal),
+			State: api.Running, Submitted: r.Now.UTC(), Output: output,
+		}
 		job.ID, work = tx.AddJob(job, cmp.Or(spec.Key, rand.Text()), w, r.reads), &w
 		return job, nil
 	})

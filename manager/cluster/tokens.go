@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -96,8 +95,6 @@ func (s *Server) pass(c caller) auth.Pass {
 	return pass
 }
 
-var userName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,62}$`)
-
 // CreateToken creates a token.
 func (s *Server) CreateToken(spec api.TokenSpec) (api.NewToken, error) {
 	secret, lifetime := auth.NewToken(s.authority.Cluster(), s.Addresses), userLifetime
@@ -107,8 +104,9 @@ func (s *Server) CreateToken(spec api.TokenSpec) (api.NewToken, error) {
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	t := api.Token{ID: secret.ID(), Role: spec.Role, Created: now, Expires: now.Add(cmp.Or(time.Duration(spec.Seconds)*time.Second, lifetime))}
 	// Two people must not come to share their files because neither was named.
-	if t.Name = cmp.Or(spec.Name, string(t.Role)+"-"+t.ID); !userName.MatchString(t.Name) {
-		return api.NewToken{}, api.Invalid("the name %q must be up to 63 letters, digits and . _ @ -", t.Name)
+	t.Name = cmp.Or(spec.Name, string(t.Role)+"-"+t.ID)
+	if err := api.CheckName(t.Name); err != nil {
+		return api.NewToken{}, err
 	}
 	return api.NewToken{Token: t, Text: secret.Encode()}, s.catalog.Update(func(tx *catalog.Tx) error {
 		tx.AddToken(t, secret.Hash())

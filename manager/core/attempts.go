@@ -26,38 +26,45 @@ type attempt struct {
 	id       plan.AttemptID
 	task     *taskState
 	node     *node
-	grant    sched.Grant[peer.ID, plan.JobID]
+	grant    *sched.Grant
 	started  time.Time
 	seen     time.Time // when its node last said that it was running
 	fraction float64
 }
 
-func (c *Core) start(t *taskState, grant sched.Grant[peer.ID, plan.JobID]) {
-	s, j := t.stage, t.stage.job
+func (c *Core) start(grant *sched.Grant) {
+	j, n := c.job(plan.JobID(grant.Job())), c.node(peer.ID(grant.Node()))
+	s := j.stages[grant.Stage()]
+	t := &s.tasks[grant.Task]
 	t.attempts++
 	id := plan.AttemptID{TaskID: plan.TaskID{Job: j.id, Stage: s.id, Index: t.index}, Number: j.generation*generationSize + t.attempts}
-	t.running = &attempt{id: id, task: t, node: c.node(grant.Node()), grant: grant, started: c.now, seen: c.now}
-	t.running.node.running = append(t.running.node.running, t.running)
-	assignment := &wire.Assignment{Task: j.plan.Task(id), MemoryBytes: j.taskMemory}
+	a := &attempt{id: id, task: t, node: n, grant: grant, started: c.now, seen: c.now}
+	t.running, n.running, j.nodes[n.id] = append(t.running, a), append(n.running, a), true
+	c.touch(j)
+	assignment := &wire.Assignment{Task: j.plan.Task(id), MemoryBytes: j.sched.TaskMemory}
 	for _, source := range s.sources {
 		assignment.Sources = append(assignment.Sources, wire.Source{Job: j.id, Stage: source.id, Version: source.version})
 	}
-	c.send(grant.Node(), wire.Order{Start: assignment})
+	c.send(n.id, wire.Order{Start: assignment})
 }
 
 // close records the end of a, and forgets it, so that any later word of it is
-// ignored. Unless it succeeded, its task waits again.
+// ignored. A task that is left with no attempt and no output waits again.
 func (c *Core) close(a *attempt, result wire.Result) Record {
 	t, j := a.task, a.task.stage.job
-	t.running = nil
-	a.node.running = slices.DeleteFunc(a.node.running, func(other *attempt) bool { return other == a })
-	a.grant.Release()
-	r := Record{Result: result, TaskName: j.taskName(a.id.TaskID), Node: a.node.id, Local: a.grant.Local, Started: a.started, Ended: c.now}
+	isA := func(other *attempt) bool { return other == a }
+	t.running, a.node.running = slices.DeleteFunc(t.running, isA), slices.DeleteFunc(a.node.running, isA)
+	r := Record{
+		Result: result, TaskName: j.taskName(a.id.TaskID), Node: a.node.id,
+		Local: a.grant.From == sched.OnNode, Backup: a.grant.Backup, Started: a.started, Ended: c.now,
+	}
 	if r.Outcome == wire.Succeeded {
 		r.Part = j.plan.Stages[a.id.Stage].Work.MakesPart()
-	} else {
-		t.requeue()
+		a.grant.Finish()
+	} else if a.grant.Release(); len(t.running) == 0 && t.output == nil {
+		t.stage.sched.Push(t.index)
 	}
+	c.touch(j)
 	if r.Outcome != wire.Declined {
 		c.record(t, r)
 	}
@@ -72,12 +79,15 @@ func (c *Core) record(t *taskState, r Record) {
 // revoke makes a task that was done wait again.
 func (c *Core) revoke(t *taskState) {
 	c.record(t, Record{Result: wire.Result{Attempt: t.output.Attempt}, Revoked: true})
-	t.requeue()
+	t.stage.sched.Push(t.index)
+	c.touch(t.stage.job)
 }
 
-func (c *Core) kill(a *attempt, cause string) Record {
+func (c *Core) kill(a *attempt, cause string) Record { return c.stop(a, wire.Lost, cause) }
+
+func (c *Core) stop(a *attempt, outcome wire.Outcome, cause string) Record {
 	c.send(a.node.id, wire.Order{Kill: &a.id})
-	return c.close(a, wire.Result{Attempt: a.id, Outcome: wire.Lost, Cause: cause})
+	return c.close(a, wire.Result{Attempt: a.id, Outcome: outcome, Cause: cause})
 }
 
 func (c *Core) finish(node peer.ID, result wire.Result) {
@@ -92,6 +102,9 @@ func (c *Core) finish(node peer.ID, result wire.Result) {
 	}
 	switch r := c.close(a, result); r.Outcome {
 	case wire.Succeeded:
+		if len(t.running) > 0 {
+			c.stop(t.running[0], wire.Outrun, "another attempt finished first")
+		}
 		if used != nil && used.Task.Digest != result.Task.Digest {
 			c.restartConsumers(t.stage)
 		}
@@ -114,9 +127,11 @@ func (c *Core) finish(node peer.ID, result wire.Result) {
 func (c *Core) restartConsumers(s *stage) {
 	for _, consumer := range s.consumers {
 		for i := range consumer.tasks {
-			if t := &consumer.tasks[i]; t.running != nil {
-				c.kill(t.running, "its input was replaced")
-			} else if t.output != nil {
+			t := &consumer.tasks[i]
+			for len(t.running) > 0 {
+				c.kill(t.running[0], "its input was replaced")
+			}
+			if t.output != nil {
 				c.revoke(t)
 			}
 		}

@@ -27,9 +27,11 @@ type (
 		Job  plan.JobID
 		Plan plan.Job
 
-		// Homes holds the nodes that have each task's input, for stages that
-		// read stored files.
-		Homes map[plan.StageID][][]peer.ID
+		Pool     string
+		Priority sched.Priority
+
+		// Inputs says where each task's input is, for stages that read stored files.
+		Inputs map[plan.StageID][]sched.Input
 
 		// A job that is submitted again, as after a restart, brings the records
 		// that it has made so far and a higher Generation.
@@ -39,6 +41,19 @@ type (
 
 	// Cancelled ends a job, if it is still running.
 	Cancelled struct{ Job plan.JobID }
+
+	// PoolSet changes how a pool shares the cluster.
+	PoolSet struct {
+		Name     string
+		Settings sched.PoolSettings
+	}
+
+	// Described says where a node is and, after a restart, how fast it had proved.
+	Described struct {
+		Node  peer.ID
+		Rack  string
+		Speed float64 // or 0
+	}
 
 	// Updated brings a message from a node.
 	Updated struct {
@@ -71,7 +86,7 @@ type Record struct {
 
 	TaskName       string
 	Node           peer.ID
-	Local          bool
+	Local, Backup  bool
 	Started, Ended time.Time
 	Part           bool // it succeeded, and made a part of the job's result
 }
@@ -97,25 +112,37 @@ type Order struct {
 	wire.Order
 }
 
-// A Core holds the running jobs and the live nodes. The zero Core has none.
+// A Core holds the running jobs and the live nodes.
 type Core struct {
-	// Slices, not maps, so that the same events always have the same effects.
-	jobs  []*job
-	nodes []*node
-	sched sched.Scheduler[peer.ID, plan.JobID]
+	// Only the slices are walked, so that the same events always have the same effects.
+	jobs     []*job
+	nodes    []*node
+	jobByID  map[plan.JobID]*job
+	nodeByID map[peer.ID]*node
+
+	sched   *sched.Scheduler
+	changed []*job // since the scheduler was last told what they have to start
 
 	now       time.Time
 	nextCheck time.Time
 	effects   Effects
 }
 
+// New returns a Core with no jobs and no nodes.
+func New(config sched.Config) *Core {
+	return &Core{jobByID: map[plan.JobID]*job{}, nodeByID: map[peer.ID]*node{}, sched: sched.New(config)}
+}
+
 // Step applies an event that happened at now.
 func (c *Core) Step(now time.Time, e Event) Effects {
 	c.now, c.effects = now, Effects{}
+	c.sched.Advance(now)
 	e.apply(c)
 	c.checkLiveness()
 	c.dispatch()
-	c.effects.Wake = c.nextCheck
+	if c.effects.Wake = c.sched.Wake(); c.nextCheck.Before(c.effects.Wake) {
+		c.effects.Wake = c.nextCheck
+	}
 	return c.effects
 }
 
@@ -123,13 +150,14 @@ func (e Submitted) apply(c *Core) {
 	if c.job(e.Job) != nil {
 		return
 	}
-	j := newJob(e)
-	c.jobs = append(c.jobs, j)
-	c.sched.AddJob(j.id, j.taskMemory)
+	j := newJob(e, c.sched)
+	c.jobs, c.jobByID[j.id] = append(c.jobs, j), j
+	c.touch(j)
 	// A node that has some of its work is dropped if it stays silent.
 	for _, r := range e.History {
 		for _, holder := range r.holders() {
 			c.expect(holder)
+			j.nodes[holder] = true
 		}
 	}
 	if !j.last().incomplete() {
@@ -140,6 +168,14 @@ func (e Submitted) apply(c *Core) {
 func (e Cancelled) apply(c *Core) {
 	if j := c.job(e.Job); j != nil {
 		c.end(j, ErrCancelled)
+	}
+}
+
+func (e PoolSet) apply(c *Core) { c.sched.SetPool(e.Name, e.Settings) }
+
+func (e Described) apply(c *Core) {
+	if c.sched.SetRack(sched.NodeID(e.Node), e.Rack); e.Speed > 0 {
+		c.sched.SetSpeed(sched.NodeID(e.Node), e.Speed)
 	}
 }
 
@@ -160,32 +196,53 @@ func (e Left) apply(c *Core) {
 
 func (Woken) apply(*Core) {}
 
-func (c *Core) job(id plan.JobID) *job {
-	if i := slices.IndexFunc(c.jobs, func(j *job) bool { return j.id == id }); i >= 0 {
-		return c.jobs[i]
-	}
-	return nil
-}
+func (c *Core) job(id plan.JobID) *job { return c.jobByID[id] }
 
 func (c *Core) send(node peer.ID, o wire.Order) {
 	c.effects.Orders = append(c.effects.Orders, Order{node, o})
 }
 
+// touch notes that j may have other tasks to start than it had.
+func (c *Core) touch(j *job) {
+	if !j.changed {
+		j.changed, c.changed = true, append(c.changed, j)
+	}
+}
+
 // dispatch starts every task that has its inputs and can have a container.
 func (c *Core) dispatch() {
-	for _, j := range c.jobs {
-		c.sched.SetQueue(j.id, j.nextQueue())
+	c.offerChanged()
+	for _, grant := range c.sched.Review() {
+		n := c.node(peer.ID(grant.Node()))
+		a := n.running[slices.IndexFunc(n.running, func(a *attempt) bool { return a.grant == grant })]
+		c.stop(a, wire.Preempted, "another pool needed the container")
 	}
-	for grant, ok := c.sched.Next(c.now); ok; grant, ok = c.sched.Next(c.now) {
-		j := c.job(grant.Job())
-		c.start(&j.offered.tasks[grant.Task], grant)
-		c.sched.SetQueue(j.id, j.nextQueue())
+	for {
+		c.offerChanged()
+		grant := c.sched.Next()
+		if grant == nil {
+			return
+		}
+		c.start(grant)
 	}
+}
+
+func (c *Core) offerChanged() {
+	for _, j := range c.changed {
+		if j.changed = false; c.job(j.id) == j {
+			j.sched.Offer(j.ready)
+		}
+	}
+	clear(c.changed)
+	c.changed = c.changed[:0]
 }
 
 // end removes a job, with its result or with err.
 func (c *Core) end(j *job, err error) {
 	for _, n := range c.nodes {
+		if !j.nodes[n.id] {
+			continue
+		}
 		for _, a := range slices.Clone(n.running) {
 			if a.id.Job == j.id {
 				c.kill(a, "the job ended")
@@ -194,6 +251,7 @@ func (c *Core) end(j *job, err error) {
 		c.send(n.id, wire.Order{Release: &j.id})
 	}
 	c.jobs = slices.DeleteFunc(c.jobs, func(other *job) bool { return other == j })
-	c.sched.RemoveJob(j.id)
+	delete(c.jobByID, j.id)
+	j.sched.Remove()
 	c.effects.Ended = append(c.effects.Ended, j.ending(err))
 }

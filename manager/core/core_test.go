@@ -14,6 +14,7 @@ import (
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/task"
 	"github.com/motley/motley/internal/wire"
+	"github.com/motley/motley/sched"
 )
 
 func mapReduce(maps, reducers int) plan.Job {
@@ -107,7 +108,7 @@ func TestTranscripts(t *testing.T) {
 			{Cancelled{2}, "kill 2.0.0.1, end [] the job was cancelled"},
 		},
 	} {
-		var c Core
+		c := New(sched.Default)
 		for i, s := range steps {
 			if got := describe(c.Step(time.Unix(1, 0), s.event)); got != s.want {
 				t.Fatalf("%s, step %d: got %q, want %q", name, i, got, s.want)
@@ -117,7 +118,7 @@ func TestTranscripts(t *testing.T) {
 }
 
 func TestOurOwnStallCondemnsNoNode(t *testing.T) {
-	var c Core
+	c := New(sched.Default)
 	c.Step(time.Unix(1, 0), heartbeat("n", 1))
 	c.Step(time.Unix(1, 0), Submitted{Job: 1, Plan: mapReduce(1, 1)})
 	if got := describe(c.Step(time.Unix(3600, 0), Woken{})); got != "" {
@@ -126,7 +127,7 @@ func TestOurOwnStallCondemnsNoNode(t *testing.T) {
 }
 
 func TestEndlessLossesEndTheJob(t *testing.T) {
-	var c Core
+	c := New(sched.Default)
 	c.Step(time.Unix(1, 0), heartbeat("n", 1))
 	last := c.Step(time.Unix(1, 0), Submitted{Job: 1, Plan: mapReduce(1, 1)})
 	for n := 1; n <= maxLosses; n++ {
@@ -140,7 +141,7 @@ func TestEndlessLossesEndTheJob(t *testing.T) {
 // A model is a cluster whose maps give a new output each time that they run.
 type model struct {
 	*rand.Rand
-	core    Core
+	core    *Core
 	now     time.Time
 	running map[peer.ID][]plan.AttemptID
 	read    map[plan.AttemptID]string // which map outputs each reducer was given
@@ -180,7 +181,7 @@ func (m *model) finishOne(node peer.ID, faulty bool) {
 
 func TestEveryReducerReadsTheSameOutputs(t *testing.T) {
 	for seed := range uint64(500) {
-		m := model{Rand: rand.New(rand.NewPCG(seed, 0)), running: map[peer.ID][]plan.AttemptID{}, read: map[plan.AttemptID]string{}}
+		m := model{core: New(sched.Default), Rand: rand.New(rand.NewPCG(seed, 0)), running: map[peer.ID][]plan.AttemptID{}, read: map[plan.AttemptID]string{}}
 		m.step(Submitted{Job: 1, Plan: mapReduce(1+m.IntN(5), 2+m.IntN(15))}, false)
 		m.step(Submitted{Job: 2, Plan: mapReduce(1+m.IntN(5), 2+m.IntN(15))}, false)
 		silentFrom := m.IntN(30)

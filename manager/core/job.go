@@ -13,10 +13,11 @@ import (
 type job struct {
 	id         plan.JobID
 	plan       plan.Job
-	taskMemory int64
+	sched      *sched.Job
 	stages     []*stage
-	offered    *stage // whose queue the scheduler has
 	generation int
+	nodes      map[peer.ID]bool // that may have some of its files
+	changed    bool
 }
 
 type stage struct {
@@ -26,12 +27,14 @@ type stage struct {
 	sources   []*stage // whose output it reads
 	consumers []*stage // that read its output
 
-	waiting *sched.Queue[peer.ID] // tasks with no attempt that is running or that counts
+	sched   *sched.Stage // has the tasks with no attempt that is running or that counts
 	done    int
-	version int // of its set of outputs; a loss starts a new one
+	version int  // of its set of outputs; a loss starts a new one
+	located bool // the scheduler knows where its sources' outputs are
 
 	started, ended time.Time
-	attempts       int
+
+	attempts, backups, preempted int // that have ended
 }
 
 type taskState struct {
@@ -39,8 +42,8 @@ type taskState struct {
 	index    int
 	attempts int
 	losses   int
-	running  *attempt
-	output   *output // of the attempt that counts
+	running  []*attempt // the second is a backup
+	output   *output    // of the attempt that counts
 
 	// used is the last attempt to count. Consumers may have read its output, even
 	// if that has since been lost.
@@ -52,11 +55,12 @@ type output struct {
 	fetchFailures int
 }
 
-func newJob(e Submitted) *job {
-	j := &job{id: e.Job, plan: e.Plan, taskMemory: e.Plan.TaskMemory(), generation: e.Generation}
+func newJob(e Submitted, scheduler *sched.Scheduler) *job {
+	j := &job{id: e.Job, plan: e.Plan, generation: e.Generation, nodes: map[peer.ID]bool{}}
+	j.sched = scheduler.AddJob(sched.JobSpec{ID: sched.JobID(e.Job), Pool: e.Pool, Priority: e.Priority, TaskMemory: e.Plan.TaskMemory()})
 	for i, planned := range e.Plan.Stages {
 		s := &stage{job: j, id: plan.StageID(i), tasks: make([]taskState, planned.Tasks)}
-		s.waiting = sched.NewQueue(planned.Tasks, e.Homes[s.id])
+		s.sched = j.sched.AddStage(planned.Tasks, e.Inputs[s.id])
 		for index := range s.tasks {
 			s.tasks[index] = taskState{stage: s, index: index}
 		}
@@ -74,7 +78,7 @@ func newJob(e Submitted) *job {
 	for _, s := range j.stages {
 		for i := range s.tasks {
 			if s.tasks[i].output == nil {
-				s.waiting.Push(i)
+				s.sched.Push(i)
 			}
 		}
 	}
@@ -88,9 +92,17 @@ func (t *taskState) apply(r Record) {
 		t.output = nil
 		s.done--
 		s.version++
+		for _, consumer := range s.consumers {
+			consumer.located = false
+		}
 		return
 	}
 	s.attempts++
+	if r.Backup {
+		s.backups++
+	} else if r.Outcome == wire.Preempted {
+		s.preempted++
+	}
 	if s.ended = r.Ended; s.started.IsZero() || r.Started.Before(s.started) {
 		s.started = r.Started
 	}
@@ -114,16 +126,37 @@ func (j *job) task(id plan.TaskID) *taskState {
 	return nil
 }
 
-// nextQueue offers the earliest stage that has tasks to start. A task waits for
-// all of its inputs, so it never holds a container that they need.
-func (j *job) nextQueue() *sched.Queue[peer.ID] {
-	for _, s := range j.stages {
-		if s.waiting.Len() > 0 && s.needed() && !slices.ContainsFunc(s.sources, (*stage).incomplete) {
-			j.offered = s
-			return s.waiting
+// ready reports whether a stage's tasks can start. A task waits for all of its
+// inputs, so it never holds a container that they need.
+func (j *job) ready(index int) bool {
+	s := j.stages[index]
+	if !s.needed() || slices.ContainsFunc(s.sources, (*stage).incomplete) {
+		return false
+	}
+	if !s.located {
+		s.sched.SetShuffle(s.shuffle())
+		s.located = true
+	}
+	return true
+}
+
+// shuffle returns how much each node has of the output that s divides among its tasks.
+func (s *stage) shuffle() (held []sched.Holding) {
+	places := map[peer.ID]int{}
+	for _, in := range s.job.plan.Stages[s.id].Inputs {
+		if in.Edge != plan.Partitioned {
+			continue
+		}
+		for _, t := range s.job.stages[in.From].tasks {
+			i, known := places[t.output.Node]
+			if !known {
+				i, held = len(held), append(held, sched.Holding{Node: sched.NodeID(t.output.Node)})
+				places[t.output.Node] = i
+			}
+			held[i].Bytes += t.output.Task.Stats.OutputBytes
 		}
 	}
-	return nil
+	return held
 }
 
 func (s *stage) incomplete() bool { return s.done < len(s.tasks) }
@@ -132,5 +165,3 @@ func (s *stage) incomplete() bool { return s.done < len(s.tasks) }
 func (s *stage) needed() bool {
 	return s.incomplete() && (s == s.job.last() || slices.ContainsFunc(s.consumers, (*stage).needed))
 }
-
-func (t *taskState) requeue() { t.stage.waiting.Push(t.index) }

@@ -33,12 +33,7 @@ type node struct {
 	asideUntil time.Time
 }
 
-func (c *Core) node(id peer.ID) *node {
-	if i := slices.IndexFunc(c.nodes, func(n *node) bool { return n.id == id }); i >= 0 {
-		return c.nodes[i]
-	}
-	return nil
-}
+func (c *Core) node(id peer.ID) *node { return c.nodeByID[id] }
 
 // attempt returns the attempt of that name if it is running on n, which may be nil.
 func (n *node) attempt(id plan.AttemptID) *attempt {
@@ -52,7 +47,8 @@ func (n *node) attempt(id plan.AttemptID) *attempt {
 
 func (n *node) headroom() sched.Headroom {
 	free := sched.Capacity{Cores: n.report.Cores.Free, MemoryBytes: n.report.MemoryBytes.Free}
-	return sched.Headroom{Capacity: free, Containers: n.report.Containers, Closed: n.report.Closed || n.aside()}
+	offered := sched.Capacity{Cores: n.report.Cores.Offered}
+	return sched.Headroom{Capacity: free, Containers: n.report.Containers, Slots: offered.Slots(), Closed: n.report.Closed || n.aside()}
 }
 
 func (n *node) aside() bool { return n.heard.Before(n.asideUntil) }
@@ -65,7 +61,7 @@ func (c *Core) strike(n *node) bool {
 	n.strikes = slices.DeleteFunc(append(n.strikes, c.now), func(at time.Time) bool { return c.now.Sub(at) > strikePeriod })
 	if len(n.strikes) >= maxStrikes {
 		n.asideUntil = c.now.Add(strikePeriod)
-		c.sched.SetNode(n.id, n.headroom())
+		c.sched.SetHeadroom(sched.NodeID(n.id), n.headroom())
 	}
 	return true
 }
@@ -75,7 +71,7 @@ func (c *Core) expect(id peer.ID) *node {
 	n := c.node(id)
 	if n == nil {
 		n = &node{id: id, heard: c.now, report: wire.Report{Closed: true}}
-		c.nodes = append(c.nodes, n)
+		c.nodes, c.nodeByID[id] = append(c.nodes, n), n
 	}
 	return n
 }
@@ -84,10 +80,11 @@ func (c *Core) expect(id peer.ID) *node {
 func (c *Core) hear(id peer.ID, report wire.Report) {
 	n := c.expect(id)
 	n.report, n.heard = report, c.now
-	c.sched.SetNode(id, n.headroom())
+	c.sched.SetHeadroom(sched.NodeID(id), n.headroom())
 	for _, p := range report.Running {
 		if a := n.attempt(p.Attempt); a != nil {
 			a.seen, a.fraction = c.now, p.Fraction
+			a.grant.Progress(p.Fraction)
 		} else {
 			c.send(id, wire.Order{Kill: &p.Attempt})
 		}
@@ -112,11 +109,16 @@ func (c *Core) checkLiveness() {
 		if stalled {
 			n.heard = c.now
 		}
-		for _, a := range slices.Clone(n.running) {
+		var silent []*attempt
+		for _, a := range n.running {
 			if stalled {
 				a.seen = c.now
+			} else if c.now.Sub(a.seen) > silenceLimit {
+				silent = append(silent, a)
 			}
-			if a.task.running == a && c.now.Sub(a.seen) > silenceLimit {
+		}
+		for _, a := range silent {
+			if n.attempt(a.id) != nil { // unless an earlier loss has ended its job
 				c.lose(a, "the node stopped reporting the task")
 			}
 		}
@@ -134,7 +136,8 @@ func (c *Core) drop(n *node) {
 		c.lose(n.running[0], "the node was lost")
 	}
 	c.nodes = slices.DeleteFunc(c.nodes, func(other *node) bool { return other == n })
-	c.sched.RemoveNode(n.id)
+	delete(c.nodeByID, n.id)
+	c.sched.SetDown(sched.NodeID(n.id))
 	for _, j := range c.jobs {
 		for _, s := range j.stages {
 			for i := range s.tasks {

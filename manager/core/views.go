@@ -3,6 +3,7 @@ package core
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/dustin/go-humanize"
 
@@ -40,6 +41,7 @@ type NodeStatus struct {
 	Running int
 	Outputs int // that only it has
 	Aside   bool
+	Speed   float64
 }
 
 // NodeStatuses returns the status of each live node.
@@ -56,10 +58,17 @@ func (c *Core) NodeStatuses() map[peer.ID]NodeStatus {
 	}
 	statuses := map[peer.ID]NodeStatus{}
 	for _, n := range c.nodes {
-		statuses[n.id] = NodeStatus{len(n.running), outputs[n.id], n.aside()}
+		speed, _ := c.Speed(n.id)
+		statuses[n.id] = NodeStatus{len(n.running), outputs[n.id], n.aside(), speed}
 	}
 	return statuses
 }
+
+// Speed returns what has been learnt of a node's speed, and whether that is sure.
+func (c *Core) Speed(id peer.ID) (speed float64, sure bool) { return c.sched.Speed(sched.NodeID(id)) }
+
+// Pools returns the status of each pool that has jobs.
+func (c *Core) Pools() map[string]sched.PoolStatus { return c.sched.Pools() }
 
 // Runs reports whether a node has an attempt of a job.
 func (c *Core) Runs(id peer.ID, job plan.JobID) bool {
@@ -74,21 +83,25 @@ func (c *Core) Progress(id plan.JobID) (api.Progress, bool) {
 		return api.Progress{}, false
 	}
 	p := j.progress()
+	p.EAC = c.sched.EAC(j.sched.TaskMemory)
 	for _, n := range c.nodes {
-		p.EAC += n.headroom().EAC(j.taskMemory)
 		for _, a := range n.running {
-			if a.id.Job == id {
-				p.Running++
+			if a.id.Job != id {
+				continue
+			}
+			if p.Running++; a == a.task.running[0] {
 				p.Stages[a.id.Stage].Progress += a.fraction
 			}
 		}
 	}
-	switch why := c.sched.Why(id); {
-	case p.Running > 0:
-	case why == sched.NoMemory:
-		p.Waiting = fmt.Sprintf("no node has %s of memory free (see --memory and --buffer)", humanize.IBytes(uint64(j.taskMemory)))
-	case why == sched.NoNodes:
-		p.Waiting = string(why)
+	why := string(j.sched.Why())
+	if why == string(sched.NoMemory) {
+		why = fmt.Sprintf("no node has %s of memory free (see --memory and --buffer)", humanize.IBytes(uint64(j.sched.TaskMemory)))
+	}
+	if p.Running == 0 {
+		p.Waiting = why
+	} else {
+		p.Limited = why
 	}
 	return p, true
 }
@@ -106,7 +119,8 @@ func (j *job) progress() (p api.Progress) {
 		}
 		p.Stages = append(p.Stages, api.Stage{
 			Kind: j.plan.Stages[i].Work.Kind, Tasks: len(s.tasks), Done: s.done, Progress: float64(s.done),
-			Local: local, Reruns: s.attempts - s.done, Seconds: s.ended.Sub(s.started).Seconds(),
+			Local: local, Reruns: max(s.attempts-s.done-s.backups-s.preempted, 0), Backups: s.backups, Preempted: s.preempted,
+			Seconds:      s.ended.Sub(s.started).Seconds(),
 			InputRecords: stats.InputRecords, InputBytes: stats.InputBytes, EmittedRecords: stats.EmittedRecords,
 			OutputBytes: stats.OutputBytes, SpilledBytes: stats.SpilledBytes, Counters: stats.Counters,
 		})
@@ -145,5 +159,5 @@ func (r Record) failure() *api.Failure {
 }
 
 func (j *job) taskName(id plan.TaskID) string {
-	return fmt.Sprintf("%s %d", j.plan.Stages[id.Stage].Work.Kind, id.Index)
+	return string(j.plan.Stages[id.Stage].Work.Kind) + " " + strconv.Itoa(id.Index)
 }

@@ -197,7 +197,7 @@ func (r *Roster) Peer(id peer.ID, pass auth.Pass, right auth.Right, subject stri
 func (r *Roster) Storage() (nodes []placement.Node, holders int) {
 	for _, n := range r.Members() {
 		p := placement.Node{
-			ID: n.ID, Rack: n.Rack, Speed: n.Cores, UsedBytes: n.Report.Space.UsedBytes, FreeBytes: n.Report.Space.FreeBytes,
+			ID: n.ID, Rack: n.Rack, Speed: n.Cores * n.Speed, UsedBytes: n.Report.Space.UsedBytes, FreeBytes: n.Report.Space.FreeBytes,
 			Leaving: n.Mode == api.Draining || !n.Stores,
 		}
 		if n.Up {

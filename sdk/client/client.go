@@ -38,6 +38,11 @@ type (
 	Node = api.Node
 	Mode = api.Mode
 
+	Pool         = api.Pool
+	PoolSettings = api.PoolSettings
+	PoolChange   = api.PoolChange
+	Priority     = api.Priority
+
 	File    = api.File
 	Policy  = layout.Policy
 	Stripe  = layout.Stripe
@@ -168,4 +173,20 @@ func (c *Client) SetMode(ctx context.Context, node string, mode Mode) error {
 // RemoveNode removes a node. Unless forced, it must hold no pieces.
 func (c *Client) RemoveNode(ctx context.Context, node string, force bool) error {
 	return tell(ctx, c, api.RemoveNode, api.NodeRemoval{Name: node, Force: force})
+}
+
+// Pools lists the pools that have settings or jobs.
+func (c *Client) Pools(ctx context.Context) ([]Pool, error) {
+	list, err := call(ctx, c, api.ListPools, api.None{})
+	return list.Pools, err
+}
+
+// SetPool creates a pool, or changes some of its settings.
+func (c *Client) SetPool(ctx context.Context, change PoolChange) error {
+	return tell(ctx, c, api.SetPool, change)
+}
+
+// RemovePool forgets a pool's settings. Its jobs go on.
+func (c *Client) RemovePool(ctx context.Context, name string) error {
+	return tell(ctx, c, api.RemovePool, api.Name{Name: name})
 }

@@ -1,0 +1,108 @@
+package sim
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/sched"
+)
+
+//go:embed clusters/*.yaml
+var clusterFiles embed.FS
+
+const maxMachines, maxClusterFile = 10_000, 4 << 20
+
+// BuiltinCluster returns the file of the cluster "paper" or "idle".
+func BuiltinCluster(name string) (io.Reader, bool) {
+	text, err := clusterFiles.ReadFile("clusters/" + name + ".yaml")
+	return bytes.NewReader(text), err == nil
+}
+
+// ReadCluster reads a cluster file.
+func ReadCluster(r io.Reader) (Cluster, error) {
+	c := Cluster{LinkGigabits: 1}
+	text, err := io.ReadAll(io.LimitReader(r, maxClusterFile+1))
+	if err != nil || len(text) > maxClusterFile {
+		return c, cmp.Or(err, errors.New("longer than the limit of 4 MiB"))
+	}
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return c, errors.New("the file is empty; it should list nodes")
+	} else if err != nil {
+		return c, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
+		return c, errors.New("there is more after the first YAML document; a file describes one cluster")
+	}
+	top := document.Content[0]
+	err = settings{
+		"link_gbps":   number(&c.LinkGigabits, 0.001, 10_000),
+		"uplink_gbps": number(&c.UplinkGigabits, 0.001, 1e6),
+		"nodes":       each(c.readMachines),
+		"pools":       each(c.readPool),
+	}.read(top)
+	if err != nil {
+		return c, err
+	}
+	c.UplinkGigabits = cmp.Or(c.UplinkGigabits, c.LinkGigabits)
+	if !slices.ContainsFunc(c.Machines, func(m Machine) bool { return !m.Down && m.MemoryBytes >= taskMemory }) {
+		return c, at(top, fmt.Errorf("no node is up and has the %s that a task needs", humanize.IBytes(taskMemory)))
+	}
+	if len(c.Pools) > 0 && !slices.ContainsFunc(c.Pools, func(p Pool) bool { return p.Submits > 0 }) {
+		return c, at(top, errors.New("no pool submits any jobs"))
+	}
+	return c, nil
+}
+
+func (c *Cluster) readMachines(n *yaml.Node) error {
+	m, count := Machine{Rack: "default", Speed: 1}, 1
+	err := settings{
+		"name": text(&m.Name), "rack": text(&m.Rack), "count": whole(&count, 0, maxMachines),
+		"cores": number(&m.Cores, 0.1, 4096), "memory": size(&m.MemoryBytes), "speed": number(&m.Speed, 0.01, 100),
+		"load": percentage(&m.Load), "load_deviation": percentage(&m.LoadDeviation), "down": flag(&m.Down),
+	}.read(n)
+	switch {
+	case err != nil:
+		return err
+	case m.Cores == 0:
+		return errors.New("a node needs cores")
+	case len(c.Machines)+count > maxMachines:
+		return fmt.Errorf("more than the limit of %d nodes", maxMachines)
+	}
+	m.MemoryBytes = cmp.Or(m.MemoryBytes, int64(sched.Capacity{Cores: m.Cores}.Slots())*(4<<30))
+	for range count {
+		one := m
+		if m.Name == "" || count > 1 {
+			one.Name = fmt.Sprint(cmp.Or(m.Name, m.Rack), "-", len(c.Machines)+1)
+		}
+		c.Machines = append(c.Machines, one)
+	}
+	return nil
+}
+
+func (c *Cluster) readPool(n *yaml.Node) error {
+	const most = 1 << 30 // Check has the real limits
+	p := Pool{PoolSettings: sched.DefaultPool, Submits: 1}
+	err := settings{
+		"name": text(&p.Name), "submits": number(&p.Submits, 0, 1e6),
+		"weight": number(&p.Weight, -most, most), "order": text(&p.Order),
+		"min": whole(&p.Min, 0, most), "max": whole(&p.Max, 0, most), "max_jobs": whole(&p.MaxJobs, 0, most),
+	}.read(n)
+	p.Order = sched.Order(strings.ToLower(string(p.Order)))
+	if slices.ContainsFunc(c.Pools, func(other Pool) bool { return other.Name == p.Name }) {
+		err = cmp.Or(err, fmt.Errorf("an earlier pool is called %s too", p.Name))
+	}
+	c.Pools = append(c.Pools, p)
+	return cmp.Or(err, api.CheckName(p.Name), p.Check())
+}

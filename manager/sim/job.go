@@ -1,0 +1,141 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/motley/motley/dfs/placement"
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/manager/core"
+	"github.com/motley/motley/sched"
+)
+
+const (
+	taskMemory = api.DefaultMemoryBytes + plan.Arenas*api.DefaultBufferBytes
+
+	// jitter is how far a task's work may be from its stage's mean.
+	jitter = 0.15
+)
+
+// The stages of a job.
+const mapStage, reduceStage plan.StageID = 0, 1
+
+// A job is a Job in one run.
+type job struct {
+	Job
+	id   plan.JobID
+	seed uint64
+	pool string
+
+	blocks  []block
+	outputs []float64 // bytes of map output, by machine
+}
+
+// A block is the input of one map.
+type block struct {
+	holders []*machine // that are up
+	others  []*machine // from which it is rebuilt, if there are none
+}
+
+func (c Cluster) newJobs(seed uint64, given []Job) (jobs []*job) {
+	var submits float64
+	for _, p := range c.Pools {
+		submits += p.Submits
+	}
+	r := pools.random(seed)
+	for i, g := range given {
+		j, draw := &job{Job: g, id: plan.JobID(i), seed: seed, pool: "default"}, r.Float64()*submits
+		for _, p := range c.Pools {
+			if draw >= 0 {
+				j.pool, draw = p.Name, draw-p.Submits
+			}
+		}
+		jobs = append(jobs, j)
+	}
+	return jobs
+}
+
+// work returns the true work of a task, which is the same in each of its attempts.
+func (j *job) work(stage plan.StageID, task int) float64 {
+	mean := [...]float64{mapStage: j.MapSeconds, reduceStage: j.ReduceSeconds}[stage]
+	return mean * (1 + jitter*(2*lengths.random(j.seed, int(j.id), int(stage), task).Float64()-1))
+}
+
+func (j *job) totalWork() (work float64) {
+	for stage, tasks := range [...]int{mapStage: j.Maps, reduceStage: j.Reduces} {
+		for task := range tasks {
+			work += j.work(plan.StageID(stage), task)
+		}
+	}
+	return work
+}
+
+func (j *job) plan() plan.Job {
+	p := plan.Job{
+		Settings: plan.Settings{BufferBytes: taskMemory / plan.Arenas},
+		Stages:   []plan.Stage{{Tasks: j.Maps, Work: plan.Work{Kind: plan.Map, Partitions: j.Reduces}}},
+	}
+	if j.Reduces > 0 {
+		p.Stages = append(p.Stages, plan.Stage{Tasks: j.Reduces, Work: plan.Work{Kind: plan.Reduce}, Inputs: []plan.Input{{Edge: plan.Partitioned, From: mapStage}}})
+	}
+	return p
+}
+
+// submit stores a job's input as the cluster would, and gives the job to the core.
+func (s *simulation) submit(j *job) error {
+	j.outputs = make([]float64, len(s.machines))
+	shape, err := j.Storage.Shape(len(s.machines))
+	if err != nil || shape.Width() > len(s.machines) {
+		shape, _ = layout.Default.Shape(len(s.machines))
+	}
+	var inputs []sched.Input
+	for j.BlockBytes > 0 && len(inputs) < j.Maps {
+		pieces := s.placer.Place(s.storage, layout.Vacancy{Shape: shape, Size: j.BlockBytes * int64(shape.Data)})
+		for index := range min(shape.Data, j.Maps-len(inputs)) {
+			var b block
+			in := sched.Input{Bytes: j.BlockBytes, Width: shape.Data}
+			for _, p := range pieces {
+				switch m := s.machineByID[p.Node.ID]; {
+				case m.Down:
+				case p.Block == index:
+					b.holders, in.Holders = append(b.holders, m), append(in.Holders, sched.Holding{Node: sched.NodeID(m.id), Bytes: j.BlockBytes})
+				case len(b.others) < shape.Data:
+					b.others = append(b.others, m)
+				}
+			}
+			if len(b.holders) == 0 && len(b.others) < shape.Data {
+				return fmt.Errorf("job %s: with so many nodes down, some of its %s input cannot be read", j.Name, shape)
+			}
+			j.blocks, inputs = append(j.blocks, b), append(inputs, in)
+		}
+	}
+	s.step(core.Submitted{Job: j.id, Plan: j.plan(), Pool: j.pool, Inputs: map[plan.StageID][]sched.Input{mapStage: inputs}})
+	return nil
+}
+
+func (m *machine) forPlacement() placement.Node {
+	return placement.Node{ID: m.id, Rack: m.Rack, Speed: m.Cores * m.Speed, FreeBytes: 1 << 60, Presence: placement.Up}
+}
+
+// sources returns how many bytes a task on m reads from each other machine.
+func (s *simulation) sources(j *job, id plan.TaskID, m *machine) (from []source) {
+	switch {
+	case id.Stage == reduceStage:
+		for i, bytes := range j.outputs {
+			if bytes > 0 {
+				from = append(from, source{s.machines[i], bytes / float64(j.Reduces)})
+			}
+		}
+	case j.BlockBytes == 0:
+	case len(j.blocks[id.Index].holders) == 0:
+		for _, other := range j.blocks[id.Index].others {
+			from = append(from, source{other, float64(j.BlockBytes)})
+		}
+	default:
+		nearest := slices.MinFunc(j.blocks[id.Index].holders, func(a, b *machine) int { return m.distance(a) - m.distance(b) })
+		from = append(from, source{nearest, float64(j.BlockBytes)})
+	}
+	return slices.DeleteFunc(from, func(s source) bool { return s.machine == m })
+}
