@@ -13,7 +13,7 @@ const (
 
 	// A backup must be expected to take at most this part of the time that its
 	// original has left, and to save at least so many seconds.
-	backupMargin, minSaving = 0.75, 1.0
+	backupMargin, minSaving = 0.6, 1.0
 
 	// minFraction is how much of a task must be done before its pace is believed.
 	minFraction = 0.05

@@ -1,21 +1,30 @@
 package sched
 
-// floor is the part of an equal share that a job gets however large it seems, in
-// case it only seems so.
-const floor = 0.05
+const (
+	// aging is how much the service that a job is owed counts against the work that
+	// it has left. At 1 no job would end later than under equal sharing, if sizes
+	// were known. At this, jobs end sooner, and none takes over half as long again.
+	aging = 2. / 3
 
-// finishKey orders jobs as they would finish if they shared their pool equally.
-// Served one after another in that order, most end far sooner and none much later.
-// Waiting ages a job, since each newcomer starts from a later arrival.
+	// floor is the part of its work that a job may do ahead of a job of its size, in
+	// case it only seems large.
+	floor = 0.03
+)
+
+// finishKey orders jobs by the work that they have left, less what equal sharing
+// would have given them by now and they have not had. That is the order in which they
+// would finish under equal sharing, except that having been served is no handicap.
+// So a job whose reduces prove long is not sent back once its maps are done.
 func (j *Job) finishKey() float64 {
-	had, left := j.spent, 0.0
+	had, left, equal := j.spent, 0.0, &j.pool.equal
 	for _, stage := range j.stages {
 		running, waiting := stage.work()
 		had, left = had+running, left+waiting
 	}
-	j.pool.equal.set(&j.shadow, j.arrival+(had+left)/j.weight())
-	next := left / float64(max(j.waiting(), 1))
-	return j.arrival + min(had+left, (had+next)/floor)/j.weight()
+	equal.set(&j.shadow, j.arrival+(had+left)/j.weight())
+	owed := max((equal.reviewed-j.arrival)*j.weight()-had, 0)
+	nextTask := left / float64(max(j.waiting(), 1))
+	return (min(left, (had+nextTask)/floor) - aging*owed) / j.weight()
 }
 
 // equalSharing plays out what would happen if a pool's jobs shared it equally.
@@ -23,6 +32,8 @@ type equalSharing struct {
 	service float64          // that a job of weight 1 would have had, if it had always been there
 	weights ranking[float64] // of the jobs that would still be running, by the service at which they end
 	total   float64
+
+	reviewed float64 // the service as of the last review, by which all jobs are ranked
 }
 
 func (e *equalSharing) set(job *seat[float64], end float64) {
@@ -37,16 +48,16 @@ func (e *equalSharing) set(job *seat[float64], end float64) {
 	job.take(&e.weights, rank{key: end, serial: job.serial})
 }
 
-// serve divides so much container time.
-func (e *equalSharing) serve(seconds float64) {
+// serve divides so much work.
+func (e *equalSharing) serve(work float64) {
 	for len(e.weights) > 0 {
 		first := e.weights[0]
 		needed := (first.key - e.service) * e.total
-		if seconds < needed {
-			e.service += seconds / e.total
+		if work < needed {
+			e.service += work / e.total
 			return
 		}
-		seconds, e.service = seconds-needed, first.key
+		work, e.service = work-needed, first.key
 		e.set(first, first.key)
 	}
 }

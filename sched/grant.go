@@ -71,6 +71,7 @@ func (g *Grant) Finish() {
 func (g *Grant) Release() {
 	j, n := g.stage.job, g.node
 	j.spent += g.work()
+	j.pool.equal.serve(g.work())
 	if g.twin != nil {
 		g.twin.twin = nil
 	}

@@ -7,8 +7,9 @@ import (
 
 // An outlook is a forecast of what a task could get by waiting.
 type outlook struct {
-	rate  float64   // on a fast node: one whose containers are no slower than the mean
-	frees []float64 // when containers on those should come free, in order
+	rate   float64   // on a fast node: one whose containers are no slower than the mean
+	frees  []float64 // when containers on those should come free, in order
+	ending int       // jobs that wait only for running tasks
 }
 
 func (s *Scheduler) forecast() {
@@ -17,6 +18,11 @@ func (s *Scheduler) forecast() {
 		return
 	}
 	o := &s.outlook
+	for j := range s.jobs {
+		if j.waiting() == 0 && len(j.grants) > 0 {
+			o.ending++
+		}
+	}
 	var mean, fastWork, fastContainers float64
 	for _, n := range s.nodes {
 		if n.open() {
@@ -64,26 +70,33 @@ func (s *Scheduler) patienceForSpeed(o offer, ahead int) float64 {
 }
 
 // pastEAC is DTAA's second case. If all the waiting tasks of the first job fit in
-// the slots that other programs' load has closed, and should end sooner there than
-// in a second wave, they start now. They share the CPU that is left, but must fit
-// in memory as any task must.
+// the slots that other programs' load has closed, they may start now. They share the
+// CPU that is left, but must fit in memory as any task must.
 func (s *Scheduler) pastEAC() offer {
 	if !s.Policy.has(DTAA) || len(s.spare) == 0 || len(s.free) > 0 || len(s.wanting) == 0 {
 		return offer{}
 	}
 	j := s.wanting[0].item.wanting[0].item
-	tasks := j.waiting()
-	if tasks == 0 || tasks > s.spareSlots {
+	if j.waiting() == 0 || j.waiting() > s.spareSlots {
 		return offer{}
 	}
-	o := s.bestOffer(j, s.spare)
-	if o.node == nil {
+	work := j.offered.meanSize() * j.offered.workPerByte()
+	if !s.beatsSecondWave(j.waiting(), work, 0) {
+		return offer{} // without looking at any node
+	}
+	if o := s.bestOffer(j, s.spare); o.node != nil && s.beatsSecondWave(j.waiting(), work, work/o.node.nextRate()) {
 		return o
 	}
-	work := o.stage.estimate(o.task)
-	stretched := max(o.run, work/o.node.speed.group*float64(s.running+tasks)/float64(s.containers))
-	if secondWave := min(s.outlook.wait(tasks, s.now), stretched) + work/s.outlook.rate; stretched >= secondWave {
-		return offer{}
-	}
-	return o
+	return offer{}
+}
+
+// beatsSecondWave reports whether so many tasks, of which one would run for so long,
+// should clearly end sooner if they started at once. What they would delay other
+// jobs' last tasks counts against them.
+func (s *Scheduler) beatsSecondWave(tasks int, work, run float64) bool {
+	const margin = 0.85
+	alone := work / s.outlook.rate
+	crowded := max(run, alone*float64(s.running+tasks)/float64(s.containers))
+	harm := float64(s.outlook.ending) * alone * float64(tasks) / float64(s.containers)
+	return crowded+harm < margin*(min(s.outlook.wait(tasks, s.now), alone)+alone)
 }

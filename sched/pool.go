@@ -143,7 +143,6 @@ func (p *pool) admit() {
 	for len(p.queued) > 0 && (p.MaxJobs == 0 || len(p.admitted) < p.MaxJobs) {
 		j := p.queued[0].item
 		j.seat.leave()
-		p.accrue()
 		j.admitted, j.arrival, p.admitted = true, p.equal.service, append(p.admitted, j)
 		bounds := p.s.memory
 		bounds.addJob(j)

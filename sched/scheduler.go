@@ -98,6 +98,9 @@ func (s *Scheduler) Review() []*Grant {
 	s.regroupSpeeds()
 	s.reviewMemory()
 	s.forecast()
+	for _, p := range s.pools {
+		p.equal.reviewed = p.equal.service
+	}
 	for j := range s.jobs {
 		j.review()
 	}

@@ -29,9 +29,8 @@ type account struct {
 
 // accrue must be called before the pool's running tasks change.
 func (p *pool) accrue() {
-	seconds := float64(p.running) * (p.s.now - p.accrued)
-	p.used, p.accrued = p.used+seconds, p.s.now
-	p.equal.serve(seconds)
+	p.used += float64(p.running) * (p.s.now - p.accrued)
+	p.accrued = p.s.now
 }
 
 func (p *pool) timeRank() float64 {

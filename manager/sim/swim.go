@@ -22,8 +22,8 @@ import (
 // A trace has only times and bytes, so its tasks are modelled.
 const (
 	startSeconds   = 1.0
-	bytesPerSecond = 8e6 // that a task reads or writes
-	reduceBytes    = 1 << 30
+	bytesPerSecond = 8e6     // that a task reads or writes
+	taskBytes      = 1 << 30 // the most that one task reads and writes
 
 	maxTraceJobs, maxTraceTasks = 1_000_000, 50_000_000
 	maxTraceSeconds             = 366 * 24 * 3600
@@ -126,17 +126,14 @@ func readSWIMJob(fields []string) (Job, error) {
 		}
 	}
 	in, shuffle, out := int64(values[3]), int64(values[4]), int64(values[5])
-	j := Job{Name: fields[0], Submit: values[1], Maps: int(max((in+blockBytes-1)/blockBytes, 1)), Storage: layout.Default, ShuffleBytes: shuffle}
-	if j.Maps > input.MaxSplits {
-		return Job{}, fmt.Errorf("the input makes more than the limit of %d maps", input.MaxSplits)
-	}
-	seconds := func(bytes int64, tasks int) float64 {
-		return startSeconds + float64(bytes)/float64(tasks)/bytesPerSecond
-	}
-	j.BlockBytes, j.MapSeconds = in/int64(j.Maps), seconds(in+out, j.Maps)
+	j, mapped := Job{Name: fields[0], Submit: values[1], Storage: layout.Default, ShuffleBytes: shuffle}, in+out
 	if shuffle > 0 {
-		j.Reduces = int(min((shuffle+out)/reduceBytes+1, plan.MaxReducers))
-		j.MapSeconds, j.ReduceSeconds = seconds(in+shuffle, j.Maps), seconds(shuffle+out, j.Reduces)
+		j.Reduces, mapped = int(min((shuffle+out)/taskBytes+1, plan.MaxReducers)), in+shuffle
+		j.ReduceSeconds = startSeconds + float64(shuffle+out)/float64(j.Reduces)/bytesPerSecond
 	}
+	if j.Maps = int(max((in+blockBytes-1)/blockBytes, mapped/taskBytes+1)); j.Maps > input.MaxSplits {
+		return Job{}, fmt.Errorf("the job would have more than the limit of %d maps", input.MaxSplits)
+	}
+	j.BlockBytes, j.MapSeconds = in/int64(j.Maps), startSeconds+float64(mapped)/float64(j.Maps)/bytesPerSecond
 	return j, nil
 }
