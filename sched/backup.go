@@ -23,9 +23,13 @@ const (
 	maxSkew = 1.5
 )
 
+// paced reports whether an attempt's progress says how long it will take. One that
+// has been handed all of its input may have any amount of it left to work through.
+func (g *Grant) paced() bool { return g.fraction >= minFraction && g.fraction < 1 }
+
 // total estimates all the work of an attempt.
 func (g *Grant) total() float64 {
-	if g.fraction < minFraction {
+	if !g.paced() {
 		return g.size * g.stage.workPerByte()
 	}
 	return g.workAtFraction / g.fraction
@@ -44,7 +48,7 @@ func (g *Grant) backupWork() (work float64, known bool) {
 	if g.stage.samples > 0 {
 		return min(max(g.total(), g.work()), maxSkew*g.stage.estimate(g.Task)), true
 	}
-	return max(g.total(), g.work()), g.fraction >= minFraction
+	return max(g.total(), g.work()), g.paced()
 }
 
 func (g *Grant) worthBackup(seconds float64) bool {

@@ -51,7 +51,7 @@ type Gauge struct {
 const (
 	// The share of a change that one measurement brings: Motley yields quickly
 	// and comes back slowly.
-	fallWeight, riseWeight = 0.7, 0.25
+	fallWeight, riseWeight = 0.7, 0.3
 
 	// Cores round up to containers. A container appears once this much of its
 	// core is free, and goes when less than this much is.

@@ -97,11 +97,13 @@ func (st *Stage) guess() {
 	var least float64
 	for _, g := range st.job.grants {
 		if g.stage == st {
-			progress = meter{progress.work + g.workAtFraction, progress.size + g.fraction*g.size}
 			least = max(least, g.work()/g.size)
 		}
+		if g.stage == st && g.paced() {
+			progress = meter{progress.work + g.workAtFraction, progress.size + g.fraction*g.size}
+		}
 	}
-	if progress.size >= minFraction*st.meanSize() {
+	if progress.size > 0 {
 		st.guessed = progress.workPerByte()
 	}
 	st.guessed = max(st.workPerByte(), least)

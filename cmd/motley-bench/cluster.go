@@ -26,7 +26,7 @@ type clusterBench struct {
 
 func (b *bench) compareCluster(ctx context.Context) error {
 	c := &clusterBench{bench: b, ctx: ctx}
-	binary, module, err := b.build(ctx, "wordcount")
+	binary, module, err := b.build(ctx, "examples/wordcount")
 	dir := filepath.Join(b.dir, "cluster")
 	if c.module, c.err = module, errors.Join(err, os.RemoveAll(dir)); c.err == nil {
 		c.input, c.err = zipfText.file(b.dir, b.size, b.seed)

@@ -32,13 +32,13 @@ func runQuietly(cmd *exec.Cmd) error {
 	return nil
 }
 
-// build builds the binary and an example from the checkout.
-func (b *bench) build(ctx context.Context, example string) (binary, module string, err error) {
-	binary, module = filepath.Join(b.dir, "motley"), filepath.Join(b.dir, example+".wasm")
+// build builds the binary and a guest from the checkout.
+func (b *bench) build(ctx context.Context, guest string) (binary, module string, err error) {
+	binary, module = filepath.Join(b.dir, "motley"), filepath.Join(b.dir, filepath.Base(guest)+".wasm")
 	if err := runQuietly(exec.CommandContext(ctx, "go", "build", "-C", b.checkout, "-o", binary, "./cmd/motley")); err != nil {
 		return "", "", err
 	}
-	code, err := toolchain.Build(ctx, filepath.Join(b.checkout, "examples", example), filepath.Join(b.dir, "builds"))
+	code, err := toolchain.Build(ctx, filepath.Join(b.checkout, guest), filepath.Join(b.dir, "builds"))
 	if err != nil {
 		return "", "", err
 	}
@@ -46,7 +46,7 @@ func (b *bench) build(ctx context.Context, example string) (binary, module strin
 }
 
 func (b *bench) motley(ctx context.Context, w workload) (contender, error) {
-	binary, module, err := b.build(ctx, w.example)
+	binary, module, err := b.build(ctx, "examples/"+w.example)
 	return contender{"Motley", func(ctx context.Context, input, output string) error {
 		args := []string{"run", "--local", module, "-i", input, "-o", output, "--cpus", strconv.Itoa(b.cpus), "--scratch", b.dir}
 		return runQuietly(exec.CommandContext(ctx, binary, append(args, w.flags...)...))

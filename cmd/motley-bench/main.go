@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -24,11 +25,12 @@ type bench struct {
 	size                  int64
 	seed                  uint64
 	rounds, cpus          int
+	policies              []string
 	out                   io.Writer
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := command().ExecuteContext(ctx)
 	stop()
 	if err != nil {
@@ -40,8 +42,8 @@ func command() *cobra.Command {
 	var b bench
 	var size string
 	cmd := &cobra.Command{
-		Use:          "motley-bench [flags] [wordcount|sort|grep|small|distinct|wide|cluster]...",
-		Short:        "Time Motley beside its peers; by default, on every workload",
+		Use:          "motley-bench [flags] [wordcount|sort|grep|small|distinct|wide|cluster|scheduling]...",
+		Short:        "Time Motley beside its peers; by default, on every workload but scheduling",
 		Args:         cobra.OnlyValidArgs,
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -56,12 +58,13 @@ func command() *cobra.Command {
 	for _, w := range workloads {
 		cmd.ValidArgs = append(cmd.ValidArgs, w.name)
 	}
-	cmd.ValidArgs = append(cmd.ValidArgs, "cluster")
+	cmd.ValidArgs = append(cmd.ValidArgs, "cluster", "scheduling")
 	f := cmd.Flags()
 	f.StringVar(&size, "size", "1GB", "size of each input")
 	f.Uint64Var(&b.seed, "seed", 1, "seed of the inputs")
 	f.IntVar(&b.rounds, "rounds", 5, "timed rounds, after one that warms up")
 	f.IntVar(&b.cpus, "cpus", runtime.GOMAXPROCS(0), "cores for each contender")
+	f.StringArrayVar(&b.policies, "policy", loadedPolicies, "for scheduling, a policy to compare with the first")
 	f.StringVar(&b.duckDBPath, "duckdb", "", "the duckdb program; without it DuckDB is left out")
 	f.StringVar(&b.sparkJars, "spark-jars", "", "Spark's jars folder; without it Spark is left out")
 	f.StringVar(&b.dir, "dir", "/var/tmp/motley-bench", "folder for inputs, which are kept, and outputs")
@@ -79,6 +82,11 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 	}
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return err
+	}
+	if slices.Contains(names, "scheduling") {
+		if err := b.compareSchedulers(ctx); err != nil || len(names) == 1 {
+			return err
+		}
 	}
 	fmt.Fprintln(b.out, "| Workload | Input | Contender | Median | Range | Time over Motley's | Peak memory | Output lines |")
 	fmt.Fprintln(b.out, "|---|---|---|---|---|---|---|---|")

@@ -39,6 +39,9 @@ type Host interface {
 	// Advance is told how far the task's split has been read.
 	Advance(input.Position)
 
+	// Reduced is told how much of a reducer's sorted input it has been given.
+	Reduced(fraction float64)
+
 	// Log takes what guests write to standard error.
 	Log([]byte)
 }
@@ -144,7 +147,14 @@ func (a *attempt) reduceInto(out record.Sink) error {
 		return err
 	}
 	a.Stats.SpilledBytes = sorter.Spilled()
-	if err := a.run(a.Work.Program, protocol.Reduce, sorter.Sorted(), out); err != nil {
+	sorted, given := sorter.Sorted(), 0
+	src := record.SourceFunc(func() (record.Batch, error) {
+		b, err := sorted.Next()
+		given += len(b)
+		a.host.Reduced(float64(given) / float64(max(sorter.Size(), 1)))
+		return b, err
+	})
+	if err := a.run(a.Work.Program, protocol.Reduce, src, out); err != nil {
 		return err
 	}
 	return out.Close()

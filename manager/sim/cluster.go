@@ -14,6 +14,8 @@ type Cluster struct {
 
 	// Each way, of a node's link and of a rack's link to the others.
 	LinkGigabits, UplinkGigabits float64
+
+	LoadSeconds float64 // between changes of load
 }
 
 // A Machine is one node.
@@ -24,9 +26,10 @@ type Machine struct {
 	Speed       float64
 	Down        bool // it holds blocks, but is not there
 
-	// The part of its cores that other programs use is drawn afresh each minute, from
-	// a normal distribution.
-	Load, LoadDeviation float64
+	// The part of its cores that other programs use is drawn afresh at each change, from
+	// a normal distribution. Its mean is each of Loads in turn.
+	Loads         []float64
+	LoadDeviation float64
 }
 
 // A Pool is a pool, and the part of the workload that goes to it.
@@ -36,12 +39,8 @@ type Pool struct {
 	Submits float64 // relative to the other pools
 }
 
-const (
-	loadPeriod = 60.0
-
-	// maxLoad leaves tasks a little, as the lowest priority does.
-	maxLoad = 0.95
-)
+// maxLoad leaves tasks a little, as the lowest priority does.
+const maxLoad = 0.95
 
 // A stream names one use of random numbers. Each draw depends only on the seed and
 // on what it is for, so every policy meets the same jobs and the same load.
@@ -68,7 +67,11 @@ func (c Cluster) freeCores(seed uint64, machine int, at float64) float64 {
 	if m.Down {
 		return 0
 	}
-	load := m.Load + m.LoadDeviation*loads.random(seed, machine, int(at/loadPeriod)).NormFloat64()
+	turn := int(at / c.LoadSeconds)
+	load := m.LoadDeviation * loads.random(seed, machine, turn).NormFloat64()
+	if len(m.Loads) > 0 {
+		load += m.Loads[turn%len(m.Loads)]
+	}
 	return m.Cores * (1 - min(max(load, 0), maxLoad))
 }
 
@@ -77,12 +80,12 @@ func (c Cluster) freeCores(seed uint64, machine int, at float64) float64 {
 func (c Cluster) workBound(seed uint64, jobs []*job) (end float64) {
 	for _, j := range jobs {
 		end = max(end, j.Submit)
-		for work := j.totalWork(); work > 0; {
+		for work := j.totalWork(); work > 0 && end <= maxSeconds; {
 			var rate float64
 			for i, m := range c.Machines {
 				rate += m.Speed * c.freeCores(seed, i, end)
 			}
-			change := (math.Floor(end/loadPeriod) + 1) * loadPeriod
+			change := (math.Floor(end/c.LoadSeconds) + 1) * c.LoadSeconds
 			end, work = min(end+work/rate, change), work-(change-end)*rate
 		}
 	}

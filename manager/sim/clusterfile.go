@@ -30,7 +30,7 @@ func BuiltinCluster(name string) (io.Reader, bool) {
 
 // ReadCluster reads a cluster file.
 func ReadCluster(r io.Reader) (Cluster, error) {
-	c := Cluster{LinkGigabits: 1}
+	c, loadSeconds := Cluster{LinkGigabits: 1}, 60
 	text, err := io.ReadAll(io.LimitReader(r, maxClusterFile+1))
 	if err != nil || len(text) > maxClusterFile {
 		return c, cmp.Or(err, errors.New("longer than the limit of 4 MiB"))
@@ -47,15 +47,16 @@ func ReadCluster(r io.Reader) (Cluster, error) {
 	}
 	top := document.Content[0]
 	err = settings{
-		"link_gbps":   number(&c.LinkGigabits, 0.001, 10_000),
-		"uplink_gbps": number(&c.UplinkGigabits, 0.001, 1e6),
-		"nodes":       each(c.readMachines),
-		"pools":       each(c.readPool),
+		"link_gbps":    number(&c.LinkGigabits, 0.001, 10_000),
+		"uplink_gbps":  number(&c.UplinkGigabits, 0.001, 1e6),
+		"load_seconds": whole(&loadSeconds, 1, 86400),
+		"nodes":        each(c.readMachines),
+		"pools":        each(c.readPool),
 	}.read(top)
 	if err != nil {
 		return c, err
 	}
-	c.UplinkGigabits = cmp.Or(c.UplinkGigabits, c.LinkGigabits)
+	c.UplinkGigabits, c.LoadSeconds = cmp.Or(c.UplinkGigabits, c.LinkGigabits), float64(loadSeconds)
 	if !slices.ContainsFunc(c.Machines, func(m Machine) bool { return !m.Down && m.MemoryBytes >= taskMemory }) {
 		return c, at(top, fmt.Errorf("no node is up and has the %s that a task needs", humanize.IBytes(taskMemory)))
 	}
@@ -70,7 +71,7 @@ func (c *Cluster) readMachines(n *yaml.Node) error {
 	err := settings{
 		"name": text(&m.Name), "rack": text(&m.Rack), "count": whole(&count, 0, maxMachines),
 		"cores": number(&m.Cores, 0.1, 4096), "memory": size(&m.MemoryBytes), "speed": number(&m.Speed, 0.01, 100),
-		"load": percentage(&m.Load), "load_deviation": percentage(&m.LoadDeviation), "down": flag(&m.Down),
+		"load": oneOrMore(&m.Loads, percentage), "load_deviation": percentage(&m.LoadDeviation), "down": flag(&m.Down),
 	}.read(n)
 	switch {
 	case err != nil:

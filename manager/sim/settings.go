@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -76,6 +77,20 @@ func each(read reader) reader {
 			}
 		}
 		return nil
+	}
+}
+
+func oneOrMore[T any](dest *[]T, one func(*T) reader) reader {
+	return func(n *yaml.Node) (err error) {
+		items := []*yaml.Node{n}
+		if n.Kind == yaml.SequenceNode {
+			items = n.Content
+		}
+		*dest = make([]T, len(items))
+		for i, item := range items {
+			err = cmp.Or(err, one(&(*dest)[i])(resolve(item)))
+		}
+		return err
 	}
 }
 

@@ -67,7 +67,7 @@ func (t Trial) Run(ctx context.Context) (Result, error) {
 	}
 	s.result = newResult(t, s.jobs)
 	if s.result.Bound > maxSeconds {
-		return Result{}, fmt.Errorf("the cluster would need at least %.0f days for this work, which is too long to simulate", s.result.Bound/86400)
+		return Result{}, fmt.Errorf("the cluster would need over %d days for this work, which is too long to simulate", maxSeconds/86400)
 	}
 	s.timers.add(&s.wake, math.Inf(1), func() { s.step(core.Woken{}) })
 	s.timers.add(&s.network.timer, math.Inf(1), s.finishFetch)

@@ -104,7 +104,7 @@ func (r Result) drawNodes(t *timeline, end float64) (bottom float64) {
 }
 
 func (r Result) meanFreeCores(machine int, from, seconds float64) (mean float64) {
-	samples := math.Ceil(seconds / loadPeriod)
+	samples := math.Ceil(seconds / r.Cluster.LoadSeconds)
 	for i := range int(samples) {
 		mean += r.Cluster.freeCores(r.Seed, machine, from+(float64(i)+0.5)*seconds/samples) / samples
 	}

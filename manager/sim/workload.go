@@ -33,21 +33,23 @@ type Kind struct {
 	Count int
 }
 
-// paperKinds has the jobs, tasks and counts of Yang, Niu and Lyu. The lengths of the
+// PaperKinds returns the jobs, tasks and counts of Yang, Niu and Lyu. The lengths of the
 // tasks and the sizes of the shuffles are ours, after what each job is heavy in.
-var paperKinds = []Kind{
-	kind("word count, large", 2, 1140, 30, 80, 30, 0.1),
-	kind("word count, small", 3, 144, 30, 30, 20, 0.1),
-	kind("TeraSort", 3, 132, 15, 30, 80, 1),
-	kind("k-means", 5, 108, 45, 0, 0, 0),
-	kind("ranked inverted index", 2, 128, 20, 15, 70, 1),
-	kind("grep", 2, 145, 20, 2, 20, 0.001),
-	kind("adjacency list", 2, 169, 25, 30, 60, 1),
-	kind("histogram of movies", 3, 108, 25, 1, 20, 0.001),
-	kind("inverted index", 3, 144, 35, 30, 30, 0.3),
-	kind("sequence count", 2, 144, 35, 30, 50, 1),
-	kind("histogram of ratings", 1, 108, 30, 1, 20, 0.001),
-	{Job{Name: "Monte Carlo", Maps: 100, MapSeconds: 40, Reduces: 1, ReduceSeconds: 20}, 2},
+func PaperKinds() []Kind {
+	return []Kind{
+		kind("word count, large", 2, 1140, 30, 80, 30, 0.1),
+		kind("word count, small", 3, 144, 30, 30, 20, 0.1),
+		kind("TeraSort", 3, 132, 15, 30, 80, 1),
+		kind("k-means", 5, 108, 45, 0, 0, 0),
+		kind("ranked inverted index", 2, 128, 20, 15, 70, 1),
+		kind("grep", 2, 145, 20, 2, 20, 0.001),
+		kind("adjacency list", 2, 169, 25, 30, 60, 1),
+		kind("histogram of movies", 3, 108, 25, 1, 20, 0.001),
+		kind("inverted index", 3, 144, 35, 30, 30, 0.3),
+		kind("sequence count", 2, 144, 35, 30, 50, 1),
+		kind("histogram of ratings", 1, 108, 30, 1, 20, 0.001),
+		{Job{Name: "Monte Carlo", Maps: 100, MapSeconds: 40, Reduces: 1, ReduceSeconds: 20}, 2},
+	}
 }
 
 // interactiveKinds is small queries beside a few long batch jobs.
@@ -66,7 +68,7 @@ func kind(name string, count, maps int, mapSeconds float64, reduces int, reduceS
 
 // BuiltinWorkload returns "paper" or "interactive", with so many seconds between jobs on average.
 func BuiltinWorkload(name string, gap float64) (Workload, bool) {
-	kinds, known := map[string][]Kind{"paper": paperKinds, "interactive": interactiveKinds}[name]
+	kinds, known := map[string][]Kind{"paper": PaperKinds(), "interactive": interactiveKinds}[name]
 	return Mix(kinds, gap, "replica-3", "rs-3-2", "rs-6-3", "rs-10-4"), known
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/motley/motley/dfs/transfer"
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/auth"
+	"github.com/motley/motley/internal/cgroup"
 	"github.com/motley/motley/internal/durable"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
@@ -85,6 +86,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer release() //nolint:errcheck // the lock ends with the process
+	cgroup.Yield()
 	m := &member{Config: config, throttle: newThrottle(config.BackgroundBytes)}
 	if err := m.open(); err != nil {
 		return err

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"sync/atomic"
 	"unsafe"
@@ -18,7 +19,8 @@ type board struct {
 	moves    atomic.Uint64 // counts reads and writes by guests
 	activity atomic.Int32
 
-	piece, start, end, done atomic.Int64 // an input.Position
+	piece, start, end, done atomic.Int64  // an input.Position
+	fraction                atomic.Uint64 // of a reduce, as the bits of a float
 
 	logSize          atomic.Uint64
 	logHead, logTail [logPart]byte // the tail is a ring
@@ -67,6 +69,7 @@ func (b *board) unmap() {
 func (b *board) reset() {
 	b.activity.Store(inHost)
 	b.setPosition(input.Position{})
+	b.setFraction(0)
 	b.logSize.Store(0)
 }
 
@@ -85,6 +88,19 @@ func (b *board) setPosition(p input.Position) {
 
 func (b *board) position() input.Position {
 	return input.Position{Piece: int(b.piece.Load()), Start: b.start.Load(), End: b.end.Load(), Done: b.done.Load()}
+}
+
+// fetching is the part of a reduce that fetching its input counts as.
+const fetching = 1. / 3
+
+func (b *board) setFraction(f float64) { b.fraction.Store(math.Float64bits(f)) }
+
+// progress returns how much is done of a task whose split, if any, has so many bytes.
+func (b *board) progress(splitBytes int64) float64 {
+	if splitBytes > 0 {
+		return float64(b.done.Load()) / float64(splitBytes)
+	}
+	return math.Float64frombits(b.fraction.Load())
 }
 
 // appendLog keeps the start and the end of all that it is given.

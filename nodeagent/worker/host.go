@@ -20,6 +20,8 @@ type host struct {
 
 func (h *host) Advance(p input.Position) { h.board.setPosition(p) }
 
+func (h *host) Reduced(fraction float64) { h.board.setFraction(fetching + (1-fetching)*fraction) }
+
 func (h *host) Log(text []byte) { h.board.appendLog(text) }
 
 func (h *host) RunGuest(g task.Guest) error {

@@ -124,7 +124,7 @@ func (p *Process) Do(ctx context.Context, req Request, feed Feed, limits Limits,
 		case <-ctx.Done():
 			verdict = reply{Outcome: wire.Lost, Cause: "stopped"}
 		case <-ticker.C:
-			progress(float64(p.board.position().Done) / float64(max(split.Size(), 1)))
+			progress(p.board.progress(split.Size()))
 			if err := dog.check(); err != nil {
 				verdict = reply{Outcome: wire.Failed, Cause: err.Error()}
 			}

@@ -129,6 +129,9 @@ func (r *shuffleReader) openNext() (err error) {
 	req := r.store.req
 	r.attempt.TaskID = plan.TaskID{Job: req.Task.Attempt.Job, Stage: r.from, Index: r.next}
 	r.attempt.Number = req.Sources[r.from].Attempts[r.next]
+	if req.Task.Work.Kind == plan.Reduce {
+		r.store.server.board.setFraction(fetching * float64(r.next) / float64(len(req.Sources[r.from].Attempts)))
+	}
 	remote := req.Sources[r.from].Remote[r.next]
 	if r.next++; remote {
 		r.current = r.remote

@@ -24,6 +24,7 @@ type Rig struct {
 	*client.Client // an admin's
 	Binary, Dir    string
 	Token          string
+	Wrapper        []string // a command that is to run each process from now on
 
 	processes map[string]*process
 }
@@ -74,8 +75,8 @@ func (r *Rig) launch(name string, args []string) error {
 		return err
 	}
 	defer log.Close()
-	own := []string{args[0], "--data", filepath.Join(r.Dir, name), "--listen", "127.0.0.1:0"}
-	p := &process{args: args, cmd: exec.Command(r.Binary, append(own, args[1:]...)...)} //nolint:noctx // it runs until Kill
+	command := slices.Concat(r.Wrapper, []string{r.Binary, args[0], "--data", filepath.Join(r.Dir, name), "--listen", "127.0.0.1:0"}, args[1:])
+	p := &process{args: args, cmd: exec.Command(command[0], command[1:]...)} //nolint:noctx // it runs until Kill
 	p.cmd.Stderr = log
 	if p.exited, err = sysproc.Start(p.cmd); err == nil {
 		r.processes[name] = p
