@@ -15,7 +15,8 @@ const (
 	// original has left, and to save at least so many seconds.
 	backupMargin, minSaving = 0.6, 1.0
 
-	// minFraction is how much of a task must be done before its pace is believed.
+	// minFraction is how much of a task must be done before its pace is believed,
+	// unless it is already overdue.
 	minFraction = 0.05
 
 	// A task that needs more than this many times the work of its like may be slow
@@ -25,7 +26,10 @@ const (
 
 // paced reports whether an attempt's progress says how long it will take. One that
 // has been handed all of its input may have any amount of it left to work through.
-func (g *Grant) paced() bool { return g.fraction >= minFraction && g.fraction < 1 }
+func (g *Grant) paced() bool {
+	overdue := g.stage.samples > 0 && g.workAtFraction > g.stage.estimate(g.Task)
+	return g.fraction < 1 && (g.fraction >= minFraction || g.fraction > 0 && overdue)
+}
 
 // total estimates all the work of an attempt.
 func (g *Grant) total() float64 {

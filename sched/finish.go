@@ -3,7 +3,8 @@ package sched
 const (
 	// aging is how much the service that a job is owed counts against the work that
 	// it has left. At 1 no job would end later than under equal sharing, if sizes
-	// were known. At this, jobs end sooner, and none takes over half as long again.
+	// were known. At this, jobs end sooner, and a job goes before all newcomers
+	// once it is owed half as much again as it has left.
 	aging = 2. / 3
 
 	// floor is the part of its work that a job may do ahead of a job of its size, in

@@ -155,6 +155,9 @@ func (c *Core) suspect(j *job, reader Record) {
 
 // countLoss ends the job if t has now been lost too often.
 func (c *Core) countLoss(t *taskState, r Record) {
+	if len(t.running) > 0 && t.running[0].started.Before(r.Started) {
+		return // only a backup was
+	}
 	j := t.stage.job
 	if t.losses++; t.losses >= maxLosses && c.job(j.id) == j {
 		r.Cause = fmt.Sprintf("%s (the task was lost %d times)", r.Cause, t.losses)

@@ -212,3 +212,58 @@ func TestEveryReducerReadsTheSameOutputs(t *testing.T) {
 		}
 	}
 }
+
+// A timedStep wants all that has happened since the step before.
+type timedStep struct {
+	second int
+	event  Event
+	want   string
+}
+
+func from(node peer.ID, e Event) Event { return Updated{node, e.(Updated).Update} }
+
+func TestBackupsAndPreemption(t *testing.T) {
+	backedUp := []timedStep{
+		{0, heartbeat("n", 1), ""},
+		{0, heartbeat("stuck", 1), ""},
+		{0, Submitted{Job: 1, Plan: mapReduce(2, 1)}, "start 1.0.0.1, start 1.0.1.1"},
+		{2, done("1.0.0.1", 0), ""},
+		{7, Woken{}, "start 1.0.1.2"},
+	}
+	for name, steps := range map[string][]timedStep{
+		"the backup wins": append(slices.Clone(backedUp),
+			timedStep{7, done("1.0.1.2", 1), "kill 1.0.1.1, start 1.1.0.1"},
+			timedStep{7, from("stuck", done("1.0.1.1", 2)), ""}),
+		"the original wins": append(slices.Clone(backedUp),
+			timedStep{7, from("stuck", done("1.0.1.1", 2)), "kill 1.0.1.2, start 1.1.0.1"},
+			timedStep{7, done("1.0.1.2", 1), ""}),
+		"the original is lost": append(slices.Clone(backedUp),
+			timedStep{7, Left{"stuck"}, "kill 1.0.1.1"},
+			timedStep{7, done("1.0.1.2", 1), "start 1.1.0.1"}),
+		"a preempted task runs again": {
+			{0, heartbeat("n", 1), ""},
+			{0, PoolSet{"urgent", sched.PoolSettings{Weight: 1, Min: 1}}, ""},
+			{0, Submitted{Job: 1, Plan: mapReduce(1, 1)}, "start 1.0.0.1"},
+			{1, Submitted{Job: 2, Plan: mapReduce(1, 1), Pool: "urgent"}, ""},
+			{8, Woken{}, "kill 1.0.0.1, start 2.0.0.1"},
+			{8, done("1.0.0.1", 0), ""},
+			{8, Cancelled{2}, "kill 2.0.0.1, start 1.0.0.2, end [] the job was cancelled"},
+		},
+	} {
+		c, second := New(sched.Default), 0
+		for i, s := range steps {
+			var all Effects
+			step := func(e Event) {
+				effects := c.Step(time.Unix(int64(1+second), 0), e)
+				all.Orders, all.Ended = append(all.Orders, effects.Orders...), append(all.Ended, effects.Ended...)
+			}
+			for second < s.second {
+				second++
+				step(Woken{})
+			}
+			if step(s.event); describe(all) != s.want {
+				t.Fatalf("%s, step %d: got %q, want %q", name, i, describe(all), s.want)
+			}
+		}
+	}
+}
