@@ -45,6 +45,7 @@ type input struct {
 	bytes float64
 	width int
 	nodes []part[*node] // the largest first
+	homes []part[*node] // on which the task is local
 	racks []part[rack]
 }
 
@@ -54,7 +55,7 @@ type part[P comparable] struct {
 }
 
 func (s *Scheduler) locate(given Input) input {
-	in := input{bytes: float64(given.Bytes), width: given.Width}
+	in := input{bytes: float64(given.Bytes), width: given.Width, nodes: make([]part[*node], 0, len(given.Holders))}
 	for _, h := range given.Holders {
 		n := s.node(h.Node)
 		in.nodes = append(in.nodes, part[*node]{n, float64(h.Bytes)})
@@ -65,6 +66,7 @@ func (s *Scheduler) locate(given Input) input {
 		in.racks[i].bytes = min(in.racks[i].bytes+float64(h.Bytes), in.bytes) // two replicas are no more than one
 	}
 	in.nodes, in.racks = largest(in.nodes), largest(in.racks)
+	in.homes = major(in.nodes, in.bytes)
 	return in
 }
 
@@ -90,9 +92,6 @@ func major[P comparable](parts []part[P], bytes float64) []part[P] {
 	}
 	return parts[:n]
 }
-
-// homes returns the nodes on which the task is local.
-func (in *input) homes() []part[*node] { return major(in.nodes, in.bytes) }
 
 // degraded reports whether the input is a coded block that must be rebuilt.
 func (in *input) degraded() bool {
@@ -121,7 +120,7 @@ func (in *input) transfer(n *node, links Links) (seconds float64, from Locality)
 // source returns the home from which n would read the input, or nil. Of the nearest
 // ones it is that with the fewest readers for its performance.
 func (in *input) source(n *node) (best *node) {
-	for _, home := range in.homes() {
+	for _, home := range in.homes {
 		switch h := home.place; {
 		case h == n:
 			return n

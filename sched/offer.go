@@ -48,13 +48,13 @@ func (s *Scheduler) bestOffer(j *Job, among ranking[*node]) (best offer) {
 		return s.backupOffer(j, among)
 	}
 	stage := j.offered
-	var tried []*node
+	tried := make([]*node, 0, (1+lookahead)*maxCandidates)
 	try := func(n *node) {
 		if n.seat.in != among[0].in || !n.fits(j) || slices.Contains(tried, n) {
 			return
 		}
 		tried = append(tried, n)
-		task := stage.queue.pick(n, s.now)
+		task := int(stage.queue.pick(n, s.now, 1)[0])
 		if o := s.offer(n, stage, task, stage.estimate(task)); best.node == nil || s.better(o, best) {
 			best = o
 		}
@@ -73,6 +73,15 @@ func (s *Scheduler) bestOffer(j *Job, among ranking[*node]) (best offer) {
 		}
 	}
 	return best
+}
+
+// spreadReads may change the task of an offer that has been taken, for one that is as near.
+func (s *Scheduler) spreadReads(o offer) offer {
+	if q := &o.stage.queue; s.Policy.has(Storage) && o.original == nil && q.inputs != nil && o.from != OnNode {
+		task := q.leastRead(q.pick(o.node, s.now, lookahead), o.node)
+		return s.offer(o.node, o.stage, task, o.stage.estimate(task))
+	}
+	return o
 }
 
 // better compares offers by time, then by locality, and then as DTAA does.
@@ -126,7 +135,7 @@ func (s *Scheduler) patienceForData(o offer) float64 {
 		return n.open() && n.headroom.EAC(j.TaskMemory) > 0 && (n.seat.in != &s.free || !n.fits(j))
 	}
 	switch {
-	case !slices.ContainsFunc(o.stage.input(o.task).homes(), busy):
+	case !slices.ContainsFunc(o.stage.input(o.task).homes, busy):
 		return 0
 	case o.from == InRack:
 		return min(o.transfer, nodeDelay)

@@ -1,5 +1,7 @@
 package sched
 
+import "slices"
+
 // lookahead is how many waiting tasks one choice is made among.
 const lookahead = 4
 
@@ -13,9 +15,12 @@ type queue struct {
 	byStorage              bool
 
 	all, degraded list
-	onlyOn, on    map[*node]*list // tasks with one home, and those with several
+	on            map[*node]*local
 	in            map[rack]*list
 }
+
+// local has the tasks for which a node is the only home, and those that have others.
+type local struct{ only, shared list }
 
 // A list keeps tasks that have left by another list, until they come up.
 type list []int32
@@ -23,8 +28,9 @@ type list []int32
 func (s *Scheduler) newQueue(tasks int, inputs []Input) queue {
 	q := queue{
 		waiting: make([]bool, tasks), byStorage: s.Policy.has(Storage),
-		onlyOn: map[*node]*list{}, on: map[*node]*list{}, in: map[rack]*list{},
+		on: make(map[*node]*local, min(len(inputs), len(s.nodes))), in: map[rack]*list{},
 	}
+	q.inputs = slices.Grow(q.inputs, len(inputs))
 	for _, in := range inputs {
 		q.inputs, q.allBytes = append(q.inputs, s.locate(in)), q.allBytes+float64(in.Bytes)
 	}
@@ -32,31 +38,36 @@ func (s *Scheduler) newQueue(tasks int, inputs []Input) queue {
 }
 
 func (q *queue) push(task int) {
-	q.waiting[task], q.size, q.all = true, q.size+1, append(q.all, int32(task))
-	if q.inputs == nil {
+	q.waiting[task], q.size = true, q.size+1
+	if q.all.add(task); q.inputs == nil {
 		return
 	}
-	in, byNode := &q.inputs[task], q.on
+	in := &q.inputs[task]
 	q.waitingBytes += in.bytes
-	if q.byStorage && len(in.homes()) == 1 {
-		byNode = q.onlyOn
-	}
 	if q.byStorage && in.degraded() {
-		q.degraded = append(q.degraded, int32(task))
+		q.degraded.add(task)
 	}
-	file(byNode, in.homes(), task)
-	file(q.in, major(in.racks, in.bytes), task)
+	for _, home := range in.homes {
+		if l := entry(q.on, home.place); q.byStorage && len(in.homes) == 1 {
+			l.only.add(task)
+		} else {
+			l.shared.add(task)
+		}
+	}
+	for _, near := range major(in.racks, in.bytes) {
+		entry(q.in, near.place).add(task)
+	}
 }
 
-func file[P comparable](lists map[P]*list, under []part[P], task int) {
-	for _, p := range under {
-		l := lists[p.place]
-		if l == nil {
-			l = new(list)
-			lists[p.place] = l
-		}
-		*l = append(*l, int32(task))
+func (l *list) add(task int) { *l = append(*l, int32(task)) }
+
+func entry[K comparable, V any](m map[K]*V, key K) *V {
+	v := m[key]
+	if v == nil {
+		v = new(V)
+		m[key] = v
 	}
+	return v
 }
 
 func (q *queue) take(task int) {
@@ -67,8 +78,8 @@ func (q *queue) take(task int) {
 
 // lose notes that the blocks which only n has may have to be rebuilt.
 func (q *queue) lose(n *node) {
-	if l := q.onlyOn[n]; l != nil {
-		q.degraded = append(q.degraded, *l...)
+	if l := q.on[n]; l != nil {
+		q.degraded = append(q.degraded, l.only...)
 	}
 }
 
@@ -87,31 +98,33 @@ func (q *queue) first(l *list, n int) list {
 	return (*l)[:copy(*l, found)]
 }
 
-// pick returns the task for n, from a queue that is not empty.
+// pick returns the tasks that suit n best, from a queue that is not empty. There is
+// more than one only if n holds none.
 //
 // A block that must be rebuilt comes first, so that it is not left for the end,
 // but only if n is fetching nothing else. A coded block has one home, so it comes
 // before replicas, which have others.
-func (q *queue) pick(n *node, now float64) int {
+func (q *queue) pick(n *node, now float64, most int) list {
 	if q.inputs == nil {
-		return int(q.first(&q.all, 1)[0])
+		return q.first(&q.all, 1)
 	}
 	for n.linkFree <= now && len(q.first(&q.degraded, 1)) > 0 {
-		if task := q.degraded[0]; q.inputs[task].degraded() {
-			return int(task)
+		if q.inputs[q.degraded[0]].degraded() {
+			return q.degraded[:1]
 		}
 		q.degraded = q.degraded[1:]
 	}
-	for _, local := range [...]map[*node]*list{q.onlyOn, q.on} {
-		if tasks := q.first(local[n], 1); len(tasks) > 0 {
-			return int(tasks[0])
+	if held := q.on[n]; held != nil {
+		for _, l := range [...]*list{&held.only, &held.shared} {
+			if tasks := q.first(l, 1); len(tasks) > 0 {
+				return tasks
+			}
 		}
 	}
-	tasks := q.first(q.in[n.rack], lookahead)
-	if len(tasks) == 0 {
-		tasks = q.first(&q.all, lookahead)
+	if tasks := q.first(q.in[n.rack], most); len(tasks) > 0 {
+		return tasks
 	}
-	return q.leastRead(tasks, n)
+	return q.first(&q.all, most)
 }
 
 // leastRead is DB-Fair's choice among remote blocks. It keeps the reads from each
@@ -119,7 +132,7 @@ func (q *queue) pick(n *node, now float64) int {
 func (q *queue) leastRead(tasks list, n *node) int {
 	best, least := tasks[0], never
 	for _, task := range tasks {
-		if source := q.inputs[task].source(n); q.byStorage && source != nil && source.readLoad() < least {
+		if source := q.inputs[task].source(n); source != nil && source.readLoad() < least {
 			best, least = task, source.readLoad()
 		}
 	}

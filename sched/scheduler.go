@@ -20,7 +20,7 @@ const (
 	reviewPeriod = 1.0
 
 	// maxDelayed is how many jobs may let one container go. The first then takes it.
-	maxDelayed = 16
+	maxDelayed = 8
 
 	never = math.MaxFloat64
 )
@@ -135,7 +135,7 @@ func (s *Scheduler) Next() *Grant {
 	s.wake, s.delayed, s.overtaken = never, s.delayed[:0], s.overtaken[:0]
 	for _, choose := range [...]func() offer{s.withinEAC, s.pastEAC, s.onSaturated} {
 		if o := choose(); o.node != nil {
-			return s.grant(o)
+			return s.grant(s.spreadReads(o))
 		}
 	}
 	return nil

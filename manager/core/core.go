@@ -9,6 +9,7 @@ package core
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -239,8 +240,9 @@ func (c *Core) offerChanged() {
 
 // end removes a job, with its result or with err.
 func (c *Core) end(j *job, err error) {
-	for _, n := range c.nodes {
-		if !j.nodes[n.id] {
+	for _, id := range slices.Sorted(maps.Keys(j.nodes)) {
+		n := c.node(id)
+		if n == nil {
 			continue
 		}
 		for _, a := range slices.Clone(n.running) {
