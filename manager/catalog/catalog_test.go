@@ -83,3 +83,28 @@ func TestTheJournalAloneRebuildsTheCatalog(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestVersionOneIsMigrated(t *testing.T) {
+	b := must(bus.Start(slog.New(slog.DiscardHandler), t.TempDir()))
+	defer b.Close()
+	all, path := versions, filepath.Join(t.TempDir(), "db")
+	versions = all[:1]
+	old := must(open(t, b, path))
+	versions = all
+	must(0, old.Update(func(tx *Tx) error {
+		tx.exec("INSERT INTO nodes VALUES ('id', 'a', 'rack', 'host:1', 'linux', 4, 1024, 1, '')")
+		tx.exec("INSERT INTO jobs (key, name, owner, state, submitted, output) VALUES ('k', 'count', 'ann', 'running', 1, '/out')")
+		return nil
+	}))
+	must(0, old.Close())
+	for _, path := range []string{path, filepath.Join(t.TempDir(), "from the journal")} {
+		c := must(open(t, b, path))
+		got := must(Get(c, func(tx *Tx) (string, error) {
+			job, node := tx.Jobs("", 0)[0], tx.Nodes()[0]
+			return fmt.Sprint(job.Name, " ", job.Pool, " ", job.Priority, " ", node.Name, " ", node.Speed, " ", tx.Pools()), nil
+		}))
+		if must(0, c.Close()); got != "count ann normal a 1 []" {
+			t.Errorf("%s has %q", filepath.Base(path), got)
+		}
+	}
+}

@@ -12,14 +12,11 @@ import (
 //go:embed schema/*.sql
 var schema embed.FS
 
-func versions() []string {
-	names, _ := fs.Glob(schema, "schema/*.sql") // the pattern is valid
-	return names
-}
+var versions, _ = fs.Glob(schema, "schema/*.sql") // the pattern is valid
 
 func checkVersion(tx *Tx) error {
-	if version := tx.number("PRAGMA user_version"); int(version) > len(versions()) {
-		return fmt.Errorf("it has format version %d, and this Motley reads up to version %d", version, len(versions()))
+	if version := tx.number("PRAGMA user_version"); int(version) > len(versions) {
+		return fmt.Errorf("it has format version %d, and this Motley reads up to version %d", version, len(versions))
 	}
 	return nil
 }
@@ -30,8 +27,8 @@ func migrate(tx *Tx) error {
 	if err := checkVersion(tx); err != nil {
 		return err
 	}
-	for version := int(tx.number("PRAGMA user_version")); version < len(versions()); version++ {
-		script, err := schema.ReadFile(versions()[version])
+	for version := int(tx.number("PRAGMA user_version")); version < len(versions); version++ {
+		script, err := schema.ReadFile(versions[version])
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -76,11 +77,10 @@ func ReadSWIM(r io.Reader) (Workload, error) {
 
 // scanLines ends a line at LF, CRLF or a lone CR.
 func scanLines(data []byte, atEOF bool) (int, []byte, error) {
-	advance, line, err := bufio.ScanLines(data, atEOF)
-	if cr := slices.Index(data, '\r'); cr >= 0 && cr+1 < len(data) && data[cr+1] != '\n' && (advance == 0 || cr < advance) {
-		return cr + 1, data[:cr], nil
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && data[i] == '\r' && i+1 < len(data) && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
 	}
-	return advance, line, err
+	return bufio.ScanLines(data, atEOF)
 }
 
 // splitFields splits at the first kind of separator that a line has, and drops
