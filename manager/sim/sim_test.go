@@ -106,7 +106,8 @@ func TestATraceIsReadAsPeopleSaveIt(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"":                             "the trace has no jobs",
-		"a 5 5 1 1\nb 7 2 0 0 0":       "line 1: 5 fields, where a job has 6",
+		"a 5 5 1 1\nb 7 2 0 0 0":       "line 1: a job has 6 fields, not 5",
+		"a 5 5 1 1 1\nTotal 5 5 1 1 1": `line 2: "Total" looks like a row of totals`,
 		"a 5 5 1 1 1\r\nb 7 2 -1 0 0":  `line 2: input bytes must be a plain number from 0 to 1e15, not "-1"`,
 		"a 5 5 1 1 1\n\nb 7 2 1 1.5 0": `line 3: shuffle bytes must be a whole number, not "1.5"`,
 		"a 5 5 1e15 1 1":               "line 1: the job would have more than the limit",

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,8 @@ const (
 )
 
 var swimColumns = [...]string{"job", "submit time", "gap", "input bytes", "shuffle bytes", "output bytes"}
+
+var totalRow = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum):?$`)
 
 // ReadSWIM reads a trace in the form of the SWIM project: a line for each job, with
 // the fields of swimColumns. Headings may come before the first job.
@@ -113,7 +116,10 @@ func isHeading(fields []string) bool {
 
 func readSWIMJob(fields []string) (Job, error) {
 	if len(fields) != len(swimColumns) {
-		return Job{}, fmt.Errorf("%d fields, where a job has %d: %s", len(fields), len(swimColumns), strings.Join(swimColumns[:], ", "))
+		return Job{}, fmt.Errorf("a job has %d fields, not %d: %s", len(swimColumns), len(fields), strings.Join(swimColumns[:], ", "))
+	}
+	if totalRow.MatchString(fields[0]) {
+		return Job{}, fmt.Errorf("%q looks like a row of totals; remove it, or rename the job", fields[0])
 	}
 	var values [len(swimColumns)]float64
 	for i := 1; i < len(fields); i++ {
