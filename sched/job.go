@@ -17,6 +17,10 @@ type JobSpec struct {
 	Pool       string
 	Priority   Priority
 	TaskMemory int64
+
+	// A Prelude only finds out what a job consists of. It is outside the job limit, so
+	// that the job itself queues in its right place.
+	Prelude bool
 }
 
 // A Job is a job that shares the cluster.
@@ -46,7 +50,10 @@ func (s *Scheduler) AddJob(spec JobSpec) *Job {
 	j := &Job{JobSpec: spec, pool: s.pool(spec.Pool), delayedSince: never, overtakenSince: never}
 	s.serial++
 	j.seat.item, j.shadow.item, j.shadow.serial = j, math.Pow(4, float64(spec.Priority)), s.serial
-	j.seat.take(&j.pool.queued, j.arrivalRank())
+	if j.seat.take(&j.pool.queued, j.arrivalRank()); j.Prelude {
+		j.pool.preludes++
+		j.pool.begin(j)
+	}
 	if j.pool.admit(); len(j.pool.admitted) == 1 {
 		s.resizeWindow()
 	}
@@ -61,7 +68,9 @@ func (j *Job) Remove() {
 	if j.admitted { // and stays in the equal sharing until it would have ended there
 		p.equal.set(&j.shadow, j.arrival+j.spent/j.weight())
 	}
-	j.admitted = false
+	if j.admitted = false; j.Prelude {
+		p.preludes--
+	}
 	p.admitted = slices.DeleteFunc(p.admitted, func(other *Job) bool { return other == j })
 	if len(p.admitted) == 0 {
 		p.equal = equalSharing{}

@@ -108,8 +108,8 @@ func (s *Scheduler) seatNode(n *node) {
 		among = &s.free
 	case h.Containers > 0 && running < h.Slots:
 		among, counts.spareSlots = &s.spare, h.Slots-running
-	case running == 0:
-		among, at.tie = &s.idle, -h.Cores
+	case h.Containers == 0 && running < max(h.Slots, 1):
+		among, at.tie = &s.saturated, float64(running)-h.Cores
 	}
 	s.add(n.counted, -1)
 	s.add(counts, 1)

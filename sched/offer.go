@@ -106,7 +106,7 @@ func (s *Scheduler) better(a, b offer) bool {
 // never waits longer than taking the offer would have cost.
 func (s *Scheduler) delays(o offer, ahead int) bool {
 	j := o.stage.job
-	if o.original != nil || j.claim == o.node {
+	if o.original != nil || j.claim == o.node || j.pool.running < j.pool.taking {
 		return false
 	}
 	forData, forSpeed := s.patienceForData(o), s.patienceForSpeed(o, ahead)

@@ -31,6 +31,30 @@ func TestDTAA(t *testing.T) {
 	}
 }
 
+func TestEachJobAdvancesOnASaturatedNode(t *testing.T) {
+	w := newWorld(DBFair, room(0, 8))
+	w.submit(JobSpec{}, 5)
+	w.submit(JobSpec{}, 5)
+	if got := w.place(); got != "1/0@a 2/0@a" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestRestoredSpeedsStayPut(t *testing.T) {
+	w := newWorld(DBFair, idle(8), idle(1), idle(1))
+	w.SetSpeed("b", 0.5)
+	w.SetSpeed("c", 0.5)
+	w.seconds = each(1)
+	w.submit(JobSpec{}, 2)
+	for range 5 {
+		w.submit(JobSpec{}, 12)
+		w.run(1000)
+	}
+	if speed, _ := w.Speed("a"); speed < 1 || speed > 2.1 {
+		t.Errorf("the speed has become %v", speed)
+	}
+}
+
 func TestChoiceOfMaps(t *testing.T) {
 	replicated, coded, lost := block(1, "ab"), block(3, "a"), block(3, "")
 	for name, c := range map[string]struct {

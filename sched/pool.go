@@ -65,6 +65,7 @@ type pool struct {
 	seat seat[*pool]
 
 	admitted []*Job
+	preludes int           // among those
 	queued   ranking[*Job] // past the job limit
 	wanting  ranking[*Job]
 	running  int
@@ -140,20 +141,24 @@ func (p *pool) waiting() (tasks int) {
 
 // admit lets queued jobs begin, as far as the job limit allows.
 func (p *pool) admit() {
-	for len(p.queued) > 0 && (p.MaxJobs == 0 || len(p.admitted) < p.MaxJobs) {
-		j := p.queued[0].item
-		j.seat.leave()
-		j.admitted, j.arrival, p.admitted = true, p.equal.service, append(p.admitted, j)
-		bounds := p.s.memory
-		bounds.addJob(j)
-		p.s.setMemoryBounds(bounds)
-		j.update()
+	for len(p.queued) > 0 && (p.MaxJobs == 0 || len(p.admitted)-p.preludes < p.MaxJobs) {
+		p.begin(p.queued[0].item)
 	}
+}
+
+func (p *pool) begin(j *Job) {
+	j.seat.leave()
+	j.admitted, j.arrival, p.admitted = true, p.equal.service, append(p.admitted, j)
+	bounds := p.s.memory
+	bounds.addJob(j)
+	p.s.setMemoryBounds(bounds)
+	j.update()
 }
 
 // The tiers of pools. Any pool of one comes before all those of the next.
 const (
-	belowMinimum = iota
+	preempting = iota
+	belowMinimum
 	belowDue
 	sharing
 )
@@ -166,6 +171,8 @@ func (p *pool) update() {
 	}
 	at := rank{tier: sharing, key: float64(p.running) / p.Weight, serial: p.seat.serial}
 	switch policy := p.s.Policy; {
+	case p.running < p.taking:
+		at.tier = preempting
 	case p.running < p.Min:
 		at.tier, at.key = belowMinimum, float64(p.running)/float64(p.Min)
 	case p.running < p.due:

@@ -19,20 +19,25 @@ func (s *Scheduler) preempt() (victims []*Grant) {
 	taken := map[*pool]int{}
 	for _, p := range s.pools {
 		shortfall := p.shortfall()
-		if shortfall == 0 {
+		first := slices.IndexFunc(p.wanting, func(j *seat[*Job]) bool { return j.item.waiting() > 0 && j.item.TaskMemory <= s.memory.roomiest })
+		if shortfall == 0 || first < 0 {
 			continue
 		}
 		if youngest == nil {
 			youngest = s.surplus()
 		}
-		p.due = p.running + shortfall // so that the containers go to it
+		j := p.wanting[first].item
+		p.taking = p.running + shortfall
 		p.update()
 		youngest = slices.DeleteFunc(youngest, func(g *Grant) bool {
 			from := g.stage.job.pool
-			take := shortfall > 0 && float64(from.running-taken[from]) > from.share+0.05 && g.blocks(p.wanting[0].item)
+			take := shortfall > 0 && float64(from.running-taken[from]) > from.share+0.05 && g.blocks(j)
 			if take {
 				victims, shortfall = append(victims, g), shortfall-1
 				taken[from]++
+				if n := g.node; !g.leavesMemoryFor(j) { // more will have to go from the same node
+					j.claim, n.claim = n, j
+				}
 			}
 			return take
 		})
@@ -75,6 +80,9 @@ func (g *Grant) blocks(j *Job) bool {
 	if n.claim != nil || !n.open() {
 		return n.claim == j
 	}
-	// If a container is free there, what j lacks is memory.
-	return n.couldMakeRoom(j) && (n.freeMemory()+g.stage.job.TaskMemory >= j.TaskMemory || j.overtakenSince == never)
+	return n.couldMakeRoom(j) && (g.leavesMemoryFor(j) || j.claim == nil)
+}
+
+func (g *Grant) leavesMemoryFor(j *Job) bool {
+	return g.node.freeMemory()+g.stage.job.TaskMemory >= j.TaskMemory
 }

@@ -43,11 +43,11 @@ type Scheduler struct {
 	now, reviewed float64
 	wake          float64 // when a job's patience next runs out
 
-	nodeByID map[NodeID]*node
-	nodes    []*node
-	free     ranking[*node] // with room within their EAC, the best first
-	spare    ranking[*node] // with room only past it
-	idle     ranking[*node] // with no EAC and no task
+	nodeByID  map[NodeID]*node
+	nodes     []*node
+	free      ranking[*node] // with room within their EAC, the best first
+	spare     ranking[*node] // with room only past it
+	saturated ranking[*node] // with no EAC, but a slot
 	totals
 	memory  memoryBounds
 	outlook outlook
@@ -59,6 +59,7 @@ type Scheduler struct {
 
 	serial  int64 // of the last pool or job
 	backups int
+	learnt  bool  // something of a speed, since the last review
 	typical meter // of recent maps, for stages of which nothing is known yet
 
 	// The jobs that the decision under way has passed.
@@ -171,12 +172,12 @@ func (s *Scheduler) withinEAC() offer {
 // onSaturated keeps a job going, one task at a time, when other programs use all
 // the CPU of every node that could hold it.
 func (s *Scheduler) onSaturated() offer {
-	if len(s.idle) == 0 || !s.saturatedFor(s.memory.largestTask) {
+	if len(s.saturated) == 0 || !s.saturatedFor(s.memory.largestTask) {
 		return offer{}
 	}
 	for j := range s.inOrder {
 		if len(j.grants) == 0 && s.saturatedFor(j.TaskMemory) {
-			if o := s.bestOffer(j, s.idle); o.node != nil {
+			if o := s.bestOffer(j, s.saturated); o.node != nil {
 				return o
 			}
 		}

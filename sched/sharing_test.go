@@ -127,6 +127,41 @@ func TestNothingIsPreemptedForATaskThatWouldNotFit(t *testing.T) {
 	}
 }
 
+func TestPreemptedContainersGoToTheStarvedPool(t *testing.T) {
+	for name, c := range map[string]struct {
+		x     PoolSettings
+		first JobSpec // of pool y
+		want  string
+		stops int
+	}{
+		"past a larger minimum":    {PoolSettings{Weight: 1, Min: 24}, JobSpec{}, "[x:6 y:2]", 2},
+		"past a job that is stuck": {DefaultPool, JobSpec{TaskMemory: 9 * gib}, "[y:8]", 8},
+	} {
+		w := newWorld(DBFair, withMemory(idle(4), 4), withMemory(idle(4), 4))
+		w.SetPool("x", c.x)
+		w.SetPool("y", PoolSettings{Weight: 1, Min: 8, Order: ByArrival})
+		w.submit(JobSpec{Pool: "x"}, 100)
+		w.run(2)
+		c.first.Pool = "y"
+		w.submit(c.first, 100)
+		w.submit(JobSpec{Pool: "y"}, 100)
+		if w.run(300); tally(w.running, poolOf) != c.want || len(w.preempted) != c.stops {
+			t.Errorf("%s: got %s after %d preemptions", name, tally(w.running, poolOf), len(w.preempted))
+		}
+	}
+}
+
+func TestAPreludeTakesNoPlaceUnderTheJobLimit(t *testing.T) {
+	w := newWorld(DBFair, idle(10))
+	w.SetPool("", PoolSettings{Weight: 1, MaxJobs: 1})
+	for _, prelude := range []bool{true, false, true, false} {
+		w.submit(JobSpec{Prelude: prelude}, 1)
+	}
+	if w.place(); tally(w.running, (*Grant).Job) != "[1:1 2:1 3:1]" {
+		t.Errorf("got %s", tally(w.running, (*Grant).Job))
+	}
+}
+
 func TestFairSharesFillTheClusterByWeight(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 2000 {

@@ -23,6 +23,8 @@ const (
 
 	// One task may be odd for reasons of its own, so it says no more than this.
 	maxSurprise = 2.0
+
+	maxSpeed = 32.0
 )
 
 // SetSpeed gives a node the speed that was learnt before a restart.
@@ -52,12 +54,14 @@ func (s *Scheduler) regroupSpeeds() {
 			speeds = append(speeds, n.speed.exact)
 		}
 	}
+	// Until something is learnt, nodes that are still to reconnect would only skew the median.
+	if !s.learnt || len(speeds) == 0 {
+		return
+	}
 	slices.Sort(speeds)
+	s.learnt = false
 	for _, n := range s.nodes {
-		if !n.up || n.speed.samples == 0 {
-			continue
-		}
-		n.speed.exact /= speeds[len(speeds)/2]
+		n.speed.exact = min(max(n.speed.exact/speeds[len(speeds)/2], 1/maxSpeed), maxSpeed)
 		if math.Abs(groupsApart(n.speed.exact, n.speed.group)) > 0.75 {
 			n.speed.group = math.Pow(groupRatio, math.Round(groupsApart(n.speed.exact, 1)))
 			s.seatNode(n)

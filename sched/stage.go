@@ -116,6 +116,7 @@ func (st *Stage) learn(g *Grant) {
 	s, work := st.job.pool.s, g.work()
 	if seconds := s.now - g.started; st.samples >= leastSamples && seconds >= leastSeconds && g.fetch <= mostFetch*seconds {
 		g.node.speed.learn(g.node.speed.exact * g.size * st.workPerByte() / work)
+		s.learnt = true
 	}
 	st.samples++
 	st.finished = meter{st.finished.work + work, st.finished.size + g.size}

@@ -18,6 +18,7 @@ const (
 type account struct {
 	share   float64 // its fair share, as of the last review
 	due     int     // containers up to which it goes before other pools
+	taking  int     // containers up to which it has preempted
 	deficit float64 // container seconds, as of the last review
 	used    float64 // container seconds, from then to the time accrued
 	accrued float64
@@ -61,7 +62,7 @@ func (s *Scheduler) settleShares(elapsed float64) {
 		}
 	}
 	for _, p := range s.pools {
-		if p.due = 0; len(p.admitted) == 0 {
+		if p.due, p.taking = 0, 0; len(p.admitted) == 0 {
 			p.deficit = 0
 			continue
 		}

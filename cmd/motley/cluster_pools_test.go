@@ -25,7 +25,7 @@ func TestPoolsChangeLiveAndOutlastTheManager(t *testing.T) {
 	writeGuests(c.Dir, "filter", "sleep")
 	c.run("pool set etl --max 1 --max-jobs 1")
 	first := c.detach("--map sleep.wasm --tasks 5 --pool etl -o dfs:/first")
-	second := c.detach("--map sleep.wasm --tasks 5 --pool etl -o dfs:/second --priority high")
+	second := c.detach("--map sleep.wasm --tasks 5 --pool etl -o dfs:/second")
 	c.awaitShown(first, "for more than 1 container: its pool is at its maximum")
 	c.awaitShown(second, "its pool is at its limit of running jobs")
 	c.run("pool set etl --max 2")

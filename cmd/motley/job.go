@@ -86,6 +86,9 @@ func jobListCommand() *cobra.Command {
 		for _, stage := range job.Stages {
 			done, tasks = done+stage.Done, tasks+stage.Tasks
 		}
+		if job.Waiting != "" {
+			job.State = "waiting"
+		}
 		return []any{job.ID, job.State, fmt.Sprintf("%d/%d", done, tasks), job.Owner, job.Pool, job.Submitted, duration(job), job.Name}
 	}))
 	cmd.Flags().Var(countFlag{&limit, math.MaxInt32}, "limit", "list at most `N` jobs")

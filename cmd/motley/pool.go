@@ -35,7 +35,7 @@ func poolCommand() *cobra.Command {
 func poolSetCommand() *cobra.Command {
 	var given client.PoolSettings
 	var f *pflag.FlagSet
-	cmd := clusterCommand("set NAME...", "Create a pool, or change some of its settings", forEach(func(ctx context.Context, s *session, name string) error {
+	cmd := clusterCommand("set NAME", "Create a pool, or change some of its settings", forEach(func(ctx context.Context, s *session, name string) error {
 		return s.SetPool(ctx, client.PoolChange{
 			Name: name, Weight: ifChanged(f, "weight", given.Weight), Order: ifChanged(f, "order", given.Order), Users: ifChanged(f, "users", given.Users),
 			Min: ifChanged(f, "min", given.Min), Max: ifChanged(f, "max", given.Max), MaxJobs: ifChanged(f, "max-jobs", given.MaxJobs),
@@ -46,11 +46,11 @@ func poolSetCommand() *cobra.Command {
 	f.SortFlags = false
 	given.Weight = 1
 	f.Var(numberFlag{&given.Weight}, "weight", "give it `N` times the share of a pool of weight 1")
-	f.IntVar(&given.Min, "min", 0, "give it `N` containers first, when it wants them")
-	f.IntVar(&given.Max, "max", 0, "give it at most `N` containers; 0 for no limit")
-	f.IntVar(&given.MaxJobs, "max-jobs", 0, "run at most `N` of its jobs at once; 0 for no limit")
+	f.Var(limitFlag{&given.Min}, "min", "give it `N` containers first, when it wants them")
+	f.Var(limitFlag{&given.Max}, "max", "give it at most `N` containers; 0 for no limit")
+	f.Var(limitFlag{&given.MaxJobs}, "max-jobs", "run at most `N` of its jobs at once; 0 for no limit")
 	f.StringVar(&given.Order, "order", "", "serve its jobs in the `ORDER` finish, fair or fifo; '' for the scheduler's own")
-	f.StringSliceVar(&given.Users, "users", nil, "let only `NAME,NAME` submit to it; '' for everyone")
+	f.StringSliceVar(&given.Users, "users", nil, "let only `NAME,NAME` submit to it; '' for the default")
 	return cmd
 }
 
@@ -75,9 +75,7 @@ func showPool(w io.Writer, p client.Pool) {
 	printRow(w, "maximum", limit(p.Max))
 	printRow(w, "job limit", limit(p.MaxJobs))
 	printRow(w, "order", p.Order)
-	if len(p.Users) > 0 {
-		printRow(w, "users", strings.Join(p.Users, ", "))
-	}
+	printRow(w, "users", cmp.Or(strings.Join(p.Users, ", "), "the user of this name; if there is none, everyone"))
 	printRow(w, "jobs", fmt.Sprintf("%d running, %d queued", p.Jobs, p.QueuedJobs))
 	printRow(w, "tasks", fmt.Sprintf("%d running, %d waiting", p.Running, p.Waiting))
 	printRow(w, "fair share", fmt.Sprintf("%.1f containers", p.Share))

@@ -56,6 +56,7 @@ func managerCommand() *cobra.Command {
 				return usagef("--link-gbps must be at least 0.001")
 			}
 			config.Log = newLog(slog.LevelInfo, verbose)
+			config.Log.Info("scheduling", "policy", policy)
 			return runManager(cmd.Context(), config)
 		},
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -57,7 +58,12 @@ each policy with the first. A cluster file looks like this:
 		Example: `  motley sim --gap 5s --seeds 10
   motley sim --cluster ours.yaml --workload trace.tsv --svg pictures
   motley sim --policy db-fair --policy db-fair,no-backups`,
-		Args:                  cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("unexpected argument %q: a file follows --cluster or --workload", args[0])
+			}
+			return nil
+		},
 		DisableFlagsInUseLine: true,
 		RunE:                  func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context(), cmd.Flags().Changed("gap")) },
 	}
@@ -81,7 +87,7 @@ func (o simOptions) run(ctx context.Context, gapGiven bool) (err error) {
 	policies := make([]sched.Policy, len(o.policies))
 	for i, name := range o.policies {
 		if policies[i], err = sched.ParsePolicy(name); err != nil {
-			return usagef("--policy: %v", err)
+			return usagef("--policy: %v; give each policy its own --policy", err)
 		}
 	}
 	var trial sim.Trial
@@ -99,6 +105,11 @@ func (o simOptions) run(ctx context.Context, gapGiven bool) (err error) {
 			return usagef("--gap is for a built-in workload; a trace has its own times")
 		}
 		if trial.Workload, err = readFile(ctx, o.workload, "the built-in workloads are paper and interactive", sim.ReadSWIM); err != nil {
+			return err
+		}
+	}
+	if o.svgDir != "" {
+		if err := os.MkdirAll(o.svgDir, 0o777); err != nil {
 			return err
 		}
 	}
@@ -156,7 +167,7 @@ func (o simOptions) rows(results [][]sim.Result) (rows []simRow) {
 func showSimRows(w io.Writer, rows []simRow) {
 	base := rows[0]
 	beside := func(seconds, other float64) string {
-		if seconds == other {
+		if other == 0 || math.Abs(seconds/other-1) < 0.005 {
 			return fmt.Sprintf("%.1fs", seconds)
 		}
 		return fmt.Sprintf("%.1fs %+.0f%%", seconds, 100*(seconds/other-1))
@@ -170,7 +181,8 @@ func showSimRows(w io.Writer, rows []simRow) {
 			fmt.Sprintf("%.0f", r.Backups), fmt.Sprintf("%.0f", r.Preempted), size(int64(r.CrossRackBytes)),
 		})
 	})(w, rows)
-	fmt.Fprintf(w, "\nThe work alone allows no makespan below %.1fs. Percentages are against %s; figures are means of %s.\n", base.Bound, base.Policy, count(len(base.Seeds), "run"))
+	fmt.Fprintf(w, "\nThe work alone allows no makespan below %.1fs. Percentages are against %s; figures are means of %s of %s.\n",
+		base.Bound, base.Policy, count(len(base.Seeds), "run"), count(base.Jobs, "job"))
 	if len(base.Pools) > 0 {
 		fmt.Fprintln(w, "\nPOOL\tPOLICY\tMEAN JOB\t95TH\tSLOWEST")
 	}
@@ -190,7 +202,7 @@ func (o simOptions) draw(results [][]sim.Result) error {
 	for _, runs := range results {
 		end = max(end, runs[0].Makespan())
 	}
-	err := os.MkdirAll(o.svgDir, 0o777)
+	var err error
 	for p := 0; p < len(results) && err == nil; p++ {
 		var picture bytes.Buffer
 		if err = results[p][0].WriteSVG(&picture, o.policies[p], end); err == nil {

@@ -73,3 +73,17 @@ func (f numberFlag) Set(text string) error {
 	*f.value = n
 	return nil
 }
+
+// A limitFlag is a whole number that may be zero.
+type limitFlag struct{ value *int }
+
+func (limitFlag) Type() string { return "int" }
+
+func (f limitFlag) String() string { return strconv.Itoa(*f.value) }
+
+func (f limitFlag) Set(text string) (err error) {
+	if *f.value, err = strconv.Atoi(text); err != nil || *f.value < 0 {
+		return errors.New("not a whole number such as 0 or 8")
+	}
+	return nil
+}

@@ -111,6 +111,11 @@ func (tx *Tx) Records(job plan.JobID) []core.Record {
 	return collect(tx, func(r *row) core.Record { return decode[core.Record](tx, r) }, "SELECT record FROM records WHERE job = ? ORDER BY id", job)
 }
 
+// CountRecords returns how many records a running job has.
+func (tx *Tx) CountRecords(job plan.JobID) int {
+	return int(tx.number("SELECT count(*) FROM records WHERE job = ?", job))
+}
+
 // NotableAttempts returns a page of the attempts that printed something or did not succeed.
 func (tx *Tx) NotableAttempts(job plan.JobID, after int64) []api.Attempt {
 	return collect(tx, func(r *row) (a api.Attempt) {

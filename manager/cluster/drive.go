@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/motley/motley/internal/api"
@@ -34,7 +36,17 @@ func (s *Server) running(id plan.JobID) *runningJob {
 // resumeJobs goes on with the jobs that the last manager left. It returns once the
 // core has them, since a node is told to delete the files of any job that it lacks.
 func (s *Server) resumeJobs() error {
-	jobs, err := catalog.Get(s.catalog, func(tx *catalog.Tx) ([]api.Job, error) { return tx.RunningJobs(), nil })
+	jobs, err := catalog.Get(s.catalog, func(tx *catalog.Tx) ([]api.Job, error) {
+		// Under a job limit the first to come back gets the place.
+		jobs, begun := tx.RunningJobs(), map[plan.JobID]int{}
+		for _, job := range jobs {
+			begun[job.ID] = min(tx.CountRecords(job.ID), 1)
+		}
+		slices.SortStableFunc(jobs, func(a, b api.Job) int {
+			return cmp.Or(begun[b.ID]-begun[a.ID], b.Priority.Steps()-a.Priority.Steps())
+		})
+		return jobs, nil
+	})
 	for _, job := range jobs {
 		var work catalog.Work
 		var p plan.Job
@@ -83,6 +95,7 @@ func (s *Server) plan(ctx context.Context, j *runningJob) (plan.Job, error) {
 	request := j.work.Request
 	if module := j.work.SDKJob; module != (plan.Module{}) {
 		asking := j.submitted(plan.DescribeJob(request.Settings, module), 2*int(s.catalog.Epoch))
+		asking.Prelude = true
 		described := s.manager.Submit(asking, s.recorder(false)).Wait(ctx)
 		if described.Err != nil {
 			return plan.Job{}, described.Err

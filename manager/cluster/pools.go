@@ -104,7 +104,9 @@ func checkPool(tx *catalog.Tx, c caller, name string) error {
 	case !set && !tx.HasUser(name):
 		names := []string{c.Name}
 		for _, p := range tx.Pools() {
-			names = append(names, p.Name)
+			if checkPool(tx, c, p.Name) == nil {
+				names = append(names, p.Name)
+			}
 		}
 		slices.Sort(names)
 		return api.NotFound("there is no pool %q, only %s", name, strings.Join(slices.Compact(names), ", "))

@@ -109,6 +109,9 @@ func (s *Server) CreateToken(spec api.TokenSpec) (api.NewToken, error) {
 		return api.NewToken{}, err
 	}
 	return api.NewToken{Token: t, Text: secret.Encode()}, s.catalog.Update(func(tx *catalog.Tx) error {
+		if _, taken := tx.Pool(t.Name); taken && !tx.HasUser(t.Name) {
+			return api.Conflict("a pool is called %s, and would become this user's own; choose another name, or remove the pool first", t.Name)
+		}
 		tx.AddToken(t, secret.Hash())
 		return nil
 	})

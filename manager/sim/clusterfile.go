@@ -40,7 +40,7 @@ func ReadCluster(r io.Reader) (Cluster, error) {
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return c, errors.New("the file is empty; it should list nodes")
 	} else if err != nil {
-		return c, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+		return c, errors.New(strings.NewReplacer("yaml: ", "", "any token", "any token, such as a tab").Replace(err.Error()))
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
 		return c, errors.New("there is more after the first YAML document; a file describes one cluster")
@@ -57,11 +57,14 @@ func ReadCluster(r io.Reader) (Cluster, error) {
 		return c, err
 	}
 	c.UplinkGigabits, c.LoadSeconds = cmp.Or(c.UplinkGigabits, c.LinkGigabits), float64(loadSeconds)
+	if len(c.Machines) == 0 {
+		return c, errors.New("the file lists no nodes")
+	}
 	if !slices.ContainsFunc(c.Machines, func(m Machine) bool { return !m.Down && m.MemoryBytes >= taskMemory }) {
 		return c, at(top, fmt.Errorf("no node is up and has the %s that a task needs", humanize.IBytes(taskMemory)))
 	}
 	if len(c.Pools) > 0 && !slices.ContainsFunc(c.Pools, func(p Pool) bool { return p.Submits > 0 }) {
-		return c, at(top, errors.New("no pool submits any jobs"))
+		return c, errors.New("no pool submits any jobs")
 	}
 	return c, nil
 }
@@ -103,6 +106,9 @@ func (c *Cluster) readPool(n *yaml.Node) error {
 	p.Order = sched.Order(strings.ToLower(string(p.Order)))
 	if slices.ContainsFunc(c.Pools, func(other Pool) bool { return other.Name == p.Name }) {
 		err = cmp.Or(err, fmt.Errorf("an earlier pool is called %s too", p.Name))
+	}
+	if p.Name == "" {
+		err = cmp.Or(err, errors.New("a pool needs a name"))
 	}
 	c.Pools = append(c.Pools, p)
 	return cmp.Or(err, api.CheckName(p.Name), p.Check())

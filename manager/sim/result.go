@@ -82,6 +82,7 @@ type Times struct {
 // A Summary holds the mean of each figure over some trials.
 type Summary struct {
 	Times
+	Jobs           int     `json:"jobs"`
 	Makespan       float64 `json:"makespan_seconds"`
 	Bound          float64 `json:"bound_seconds"`
 	LocalShare     float64 `json:"local_share"`
@@ -94,7 +95,7 @@ type Summary struct {
 
 // Summarize sums up trials that differ only in their seeds.
 func Summarize(results ...Result) Summary {
-	s, n := Summary{Times: timesOf(results, "")}, float64(len(results))
+	s, n := Summary{Times: timesOf(results, ""), Jobs: len(results[0].Jobs), Pools: map[string]Times{}}, float64(len(results))
 	for _, r := range results {
 		s.Makespan += r.Makespan() / n
 		s.Bound += r.Bound / n
@@ -104,10 +105,9 @@ func Summarize(results ...Result) Summary {
 		s.CrossRackBytes += r.CrossRackBytes / n
 	}
 	for _, p := range results[0].Cluster.Pools {
-		if s.Pools == nil {
-			s.Pools = map[string]Times{}
+		if times := timesOf(results, p.Name); times != (Times{}) { // unless it had no job
+			s.Pools[p.Name] = times
 		}
-		s.Pools[p.Name] = timesOf(results, p.Name)
 	}
 	return s
 }

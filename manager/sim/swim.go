@@ -107,11 +107,11 @@ func splitFields(line string) []string {
 func isHeading(fields []string) bool {
 	numbers := 0
 	for _, field := range fields {
-		if _, err := strconv.ParseFloat(field, 64); err == nil {
+		if field != "" && unicode.IsDigit(rune(field[0])) {
 			numbers++
 		}
 	}
-	return numbers < 2
+	return numbers < 3
 }
 
 func readSWIMJob(fields []string) (Job, error) {
