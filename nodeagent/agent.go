@@ -14,6 +14,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
@@ -30,6 +31,9 @@ type Config struct {
 	ScratchDir string // for this agent alone
 	CacheDir   string // for compiled modules; agents may share it
 	Log        *slog.Logger
+
+	// OpenRemote opens, for a run on one machine, the inputs that are elsewhere.
+	OpenRemote func(context.Context, input.Piece) input.Handle
 
 	// A run on one machine leaves these zero.
 	Priority sysproc.Priority
@@ -143,7 +147,7 @@ func (a *Agent) report(ctx context.Context) error {
 		a.shed()
 	}
 	for id, running := range a.running {
-		report.Running = append(report.Running, wire.Progress{Attempt: id, Fraction: running.fraction})
+		report.Running = append(report.Running, wire.Progress{Attempt: id, Fraction: running.progress.Fraction, Status: running.progress.Status})
 	}
 	return a.send(wire.Update{Report: report})
 }

@@ -20,7 +20,7 @@ const workerSlack = 1 << 30
 
 type attempt struct {
 	memoryBytes int64
-	fraction    float64
+	progress    wire.Progress
 	cancel      context.CancelCauseFunc
 	started     time.Time
 }
@@ -46,10 +46,10 @@ func (a *Agent) admit(ctx context.Context, as wire.Assignment) error {
 	filling := a.keep(id.Job)
 	a.tasks.Go(func() {
 		defer cancel(nil)
-		result := a.run(ctx, as, filling, func(fraction float64) {
+		result := a.run(ctx, as, filling, func(progress wire.Progress) {
 			a.mu.Lock()
 			defer a.mu.Unlock()
-			started.fraction = fraction
+			started.progress = progress
 		})
 		if result.Attempt = id; ctx.Err() != nil && result.Outcome != wire.Succeeded {
 			result.Outcome, result.NodeFault = wire.Lost, false
@@ -94,7 +94,7 @@ func (a *Agent) kill(id plan.AttemptID) {
 	}
 }
 
-func (a *Agent) run(ctx context.Context, as wire.Assignment, filling *sync.Mutex, progress func(float64)) wire.Result {
+func (a *Agent) run(ctx context.Context, as wire.Assignment, filling *sync.Mutex, progress func(wire.Progress)) wire.Result {
 	req := worker.Request{Task: as.Task, ScratchDir: JobDir(a.config.ScratchDir, as.Task.Attempt.Job), CacheDir: a.config.CacheDir}
 	outputs, err := a.sources.get(ctx, as.Sources)
 	if err != nil {
@@ -105,7 +105,10 @@ func (a *Agent) run(ctx context.Context, as wire.Assignment, filling *sync.Mutex
 		return failed(err)
 	}
 	if a.config.Cluster == nil {
-		return a.work(ctx, as, req, nil, progress)
+		data, _ := as.Task.Input(plan.Data)
+		feed := &pieceFeed{ctx: ctx, open: a.config.OpenRemote, split: data.Split}
+		defer feed.Close()
+		return a.work(ctx, as, req, feed, progress)
 	}
 	req.Task.Work.OutputDir = req.ScratchDir
 	feed := a.config.Cluster.Feed(ctx, as.Task, outputs)
@@ -121,7 +124,7 @@ func (a *Agent) run(ctx context.Context, as wire.Assignment, filling *sync.Mutex
 	return result
 }
 
-func (a *Agent) work(ctx context.Context, as wire.Assignment, req worker.Request, feed worker.Feed, progress func(float64)) wire.Result {
+func (a *Agent) work(ctx context.Context, as wire.Assignment, req worker.Request, feed worker.Feed, progress func(wire.Progress)) wire.Result {
 	settings := as.Task.Settings
 	w, err := a.pool.take(settings.Owner, settings.Modules)
 	if err != nil {

@@ -57,7 +57,7 @@ func (c *moduleCache) compile(ctx context.Context, m plan.Module, fetch func() (
 		return err
 	}
 	defer c.pool.stop(w)
-	result := w.Do(ctx, worker.Request{Compile: &m, CacheDir: c.dir}, nil, compileLimits, func(float64) {})
+	result := w.Do(ctx, worker.Request{Compile: &m, CacheDir: c.dir}, nil, compileLimits, func(wire.Progress) {})
 	switch {
 	case result.Outcome == wire.Succeeded:
 		return nil

@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 )
 
 // A Job holds the functions of one map/reduce program. An error from any of
@@ -24,6 +25,16 @@ import (
 type Job struct {
 	// Map is called for each input line, without its line end.
 	Map func(line []byte, out *Output) error
+
+	// MapRow takes the place of Map in a job that has Columns.
+	MapRow func(row *Row, out *Output) error
+
+	// Columns are the fields of CSV or JSON Lines that MapRow wants.
+	Columns []string
+
+	// Format is the job's default for --format: "csv", "tsv", "jsonl" or "whole".
+	// Without it, a job with Columns goes by each file's name.
+	Format string
 
 	// AfterMap, if set, is called once at the end of each map task.
 	AfterMap func(out *Output) error
@@ -42,6 +53,14 @@ type Job struct {
 
 	// SortValues asks for each key's values in byte order, not input order.
 	SortValues bool
+
+	// Numeric and Reverse change the order of keys, and of sorted values. Either
+	// implies Sorted, unless the job has PartitionFields.
+	Numeric, Reverse bool
+
+	// PartitionFields, if set, sends keys to one reducer if they agree in so many
+	// tab-separated fields.
+	PartitionFields int
 }
 
 // A Reducer is a [Builtin] or a [ReduceFunc].
@@ -65,8 +84,12 @@ const (
 	Count    Builtin = "count"
 	Min      Builtin = "min"
 	Max      Builtin = "max"
+	Mean     Builtin = "mean"
 	Distinct Builtin = "distinct"
 )
+
+// Top keeps the n records of each key whose last fields are the largest numbers.
+func Top(n int) Builtin { return Builtin("top:" + strconv.Itoa(n)) }
 
 func (b Builtin) name() string { return string(b) }
 

@@ -8,9 +8,16 @@ import (
 )
 
 func (j Job) describe(out *Output) error {
-	if j.Map == nil && j.AfterMap == nil {
+	switch {
+	case (j.MapRow == nil) != (len(j.Columns) == 0) || j.MapRow != nil && j.Map != nil:
+		return errors.New("a job has either Map, or MapRow and Columns")
+	case j.Map == nil && j.MapRow == nil && j.AfterMap == nil:
 		return errors.New("the job has no Map function")
 	}
+	for _, column := range j.Columns {
+		out.Emit([]byte("column"), []byte(column))
+	}
+	out.Emit([]byte("format"), []byte(j.Format))
 	if j.Combine != nil {
 		out.Emit([]byte("combine"), []byte(j.Combine.name()))
 	}
@@ -19,11 +26,21 @@ func (j Job) describe(out *Output) error {
 	}
 	out.Emit([]byte("sorted"), strconv.AppendBool(nil, j.Sorted))
 	out.Emit([]byte("sort-values"), strconv.AppendBool(nil, j.SortValues))
+	out.Emit([]byte("numeric"), strconv.AppendBool(nil, j.Numeric))
+	out.Emit([]byte("reverse"), strconv.AppendBool(nil, j.Reverse))
+	out.EmitInt([]byte("partition-fields"), int64(j.PartitionFields))
 	return nil
 }
 
 func (j Job) runMap(in *input, out *Output) error {
+	row := &Row{names: j.Columns, fields: make([][]byte, len(j.Columns))}
 	for in.fill() {
+		if j.MapRow != nil {
+			if err := row.mapEach(in.batch, j.MapRow, out); err != nil {
+				return err
+			}
+			continue
+		}
 		if j.Map == nil {
 			return errors.New("the job has input but no Map function")
 		}

@@ -1,7 +1,7 @@
 // Package wasm runs one WASI preview 1 command within limits.
 //
 // A guest sees its arguments, its environment, its standard streams, the real
-// clocks, a seeded random stream and some read-only files, and nothing else.
+// clocks, a seeded random stream, some read-only files and its own /tmp, and nothing else.
 //
 // Nothing here can stop a guest that spins: wazero's own cancellation makes
 // guests five to ten times slower. Run guests in a process that can be killed.

@@ -1,7 +1,9 @@
 package wasm
 
 import (
+	"cmp"
 	"context"
+	"embed"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
+	"github.com/tetratelabs/wazero/experimental/sysfs"
 	"github.com/tetratelabs/wazero/sys"
 )
 
@@ -22,6 +25,8 @@ type Guest struct {
 	Env         []string // KEY=VALUE; of two with one key, the later counts
 	Files       fs.FS    // its working folder, or nil
 	MemoryBytes int64
+	TempDir     string // in which it gets a folder as its /tmp, unless this is empty
+	TempBytes   int64
 	Seed        [32]byte
 
 	// An error from a stream, other than io.EOF, ends the guest at once.
@@ -42,11 +47,22 @@ func (m *Module) Run(ctx context.Context, g Guest) error {
 	}
 	defer mem.release()
 
-	var streamErr error
-	err = m.start(experimental.WithMemoryAllocator(ctx, mem), g.config(&streamErr))
+	var cause error
+	abort := aborter(&cause)
+	// The first mount is a guest's working folder, even if it is empty.
+	mounts := wazero.NewFSConfig().WithFSMount(cmp.Or[fs.FS](g.Files, embed.FS{}), "/")
+	if g.TempDir != "" {
+		temp, err := newTempFS(g.TempDir, g.TempBytes, abort)
+		if err != nil {
+			return err
+		}
+		defer temp.remove()
+		mounts = mounts.(sysfs.FSConfig).WithSysFSMount(temp, "/tmp")
+	}
+	err = m.start(experimental.WithMemoryAllocator(ctx, mem), g.config(abort).WithFSConfig(mounts))
 	switch {
-	case streamErr != nil:
-		return streamErr
+	case cause != nil:
+		return cause
 	case err == nil:
 		return nil
 	case mem.refused:
@@ -74,13 +90,13 @@ func (m *Module) start(ctx context.Context, config wazero.ModuleConfig) (err err
 	return instance.Close(ctx)
 }
 
-func (g Guest) config(streamErr *error) wazero.ModuleConfig {
+func (g Guest) config(abort func(error)) wazero.ModuleConfig {
 	config := wazero.NewModuleConfig().
 		WithName(""). // lets a module's mapper and combiner run at once
 		WithArgs(g.Args...).
-		WithStdin(stream{g.Stdin, streamErr}).
-		WithStdout(stream{g.Stdout, streamErr}).
-		WithStderr(stream{g.Stderr, streamErr}).
+		WithStdin(stream{g.Stdin, abort}).
+		WithStdout(stream{g.Stdout, abort}).
+		WithStderr(stream{g.Stderr, abort}).
 		WithRandSource(rand.NewChaCha8(g.Seed)).
 		WithSysWalltime().
 		WithSysNanotime().
@@ -89,16 +105,13 @@ func (g Guest) config(streamErr *error) wazero.ModuleConfig {
 		key, value, _ := strings.Cut(pair, "=")
 		config = config.WithEnv(key, value)
 	}
-	if g.Files != nil {
-		config = config.WithFS(g.Files)
-	}
 	return config
 }
 
 // A stream ends the guest when it fails, since a guest may ignore an error.
 type stream struct {
 	transfer Transfer
-	err      *error
+	abort    func(error)
 }
 
 func (s stream) Read(p []byte) (int, error)  { return s.do(p) }
@@ -107,8 +120,7 @@ func (s stream) Write(p []byte) (int, error) { return s.do(p) }
 func (s stream) do(p []byte) (int, error) {
 	n, err := s.transfer(p)
 	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
-		*s.err = err
-		panic(sys.NewExitError(1)) // wazero's way to leave a host function
+		s.abort(err)
 	}
 	return n, err
 }

@@ -190,6 +190,7 @@ func (c testCluster) stream(name, policy string, start []byte) (finish func(rest
 func TestClusterScripts(t *testing.T) {
 	c := newCluster(t, "abc")
 	params := scriptParams(t, "MOTLEY_TOKEN="+c.Token)
-	params.Files = append(must(filepath.Glob("testdata/cluster/*.txtar")), "testdata/output.txtar", "testdata/sandbox.txtar")
+	params.Files = append(must(filepath.Glob("testdata/cluster/*.txtar")), "testdata/output.txtar", "testdata/sandbox.txtar",
+		"testdata/formats.txtar", "testdata/builtins.txtar", "testdata/skip.txtar", "testdata/streaming.txtar")
 	testscript.Run(t, params)
 }

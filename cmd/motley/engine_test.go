@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -127,5 +128,23 @@ func TestRandomStreamsFollowSeedAndTask(t *testing.T) {
 	all := strings.Fields(first + w.run(args) + w.run(args))
 	if slices.Sort(all); len(slices.Compact(all)) != 6 {
 		t.Errorf("tasks or runs share a stream: %q", all)
+	}
+}
+
+func TestSkewIsReported(t *testing.T) {
+	w := newWorkspace(t)
+	w.write("even", numbers(100_000))
+	w.write("hot", strings.Repeat("the hot key\tand a value that makes it longer\n", 2_000_000))
+	report := func(inputs string) string {
+		cmd := w.command("--reducers 9 --sort-values -o out --overwrite " + inputs)
+		must(0, cmd.Run())
+		return fmt.Sprint(cmd.Stderr)
+	}
+	// A busy machine can hold up the small partitions as long as the large one.
+	w.waitUntil("skew is reported", func() bool {
+		return regexp.MustCompile(`reduce \d read 10\d MB in .*; its hottest key, "the hot key", has about 10\d MB`).MatchString(report("-i even -i hot"))
+	})
+	if text := report("-i even"); strings.Contains(text, "skew") {
+		t.Errorf("got %s", text)
 	}
 }

@@ -124,12 +124,13 @@ func TestALostMapOutputWithChangingKeys(t *testing.T) {
 	w := newWorkspace(t)
 	writeGuests(w.dir, "filter", "clock-key")
 	w.write("in", numbers(300))
-	o := runOptions{mapper: w.path("clock-key.wasm"), inputs: []string{w.path("in")}, cpus: 1, quiet: true, JobOptions: api.JobOptions{Reducers: 3, SplitSize: 600}}
+	o := runOptions{common: inputOptions{mapper: program{name: w.path("clock-key.wasm")}, paths: []string{w.path("in")}}, cpus: 1, quiet: true, JobOptions: api.JobOptions{Reducers: 3, SplitSize: 600}}
 	home := must(openHome(w.path("scratch")))
 	defer home.close()
-	cluster := must(startLocal(t.Context(), o, home))
+	cluster := must(startLocal(t.Context(), o, home, nil))
 	defer cluster.close()
-	request := must(o.resolve(t.Context(), cluster, home))
+	request, _, err := o.resolve(t.Context(), home)
+	must(0, err)
 	request.OutputDir = w.dir
 	var once sync.Once
 	ending := must(cluster.run(t.Context(), must(plan.Build(request, input.Local{})), func(plan.AttemptID) {

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/motley/motley/internal/input"
+	"github.com/motley/motley/internal/s3"
 	"github.com/motley/motley/internal/scratch"
 )
 
@@ -24,11 +26,12 @@ const (
 type home struct {
 	scratch  *scratch.Dir
 	cacheDir string
+	s3       func() (*s3.Store, error)
 }
 
 // openHome makes a scratch folder in scratchRoot, or else in the cache.
 func openHome(scratchRoot string) (h *home, err error) {
-	h = &home{cacheDir: userCacheDir()}
+	h = &home{cacheDir: userCacheDir(), s3: sync.OnceValues(s3.FromEnvironment)}
 	if h.cacheDir != "" {
 		scratchRoot = cmp.Or(scratchRoot, filepath.Join(h.cacheDir, "scratch"))
 	}
@@ -59,14 +62,32 @@ func (h *home) close() {
 	}
 }
 
-func (h *home) listInputs(ctx context.Context, patterns ...string) ([]input.File, error) {
+func (h *home) listInput(ctx context.Context, pattern string) ([]input.File, error) {
+	if s3.IsURL(pattern) {
+		store, err := h.s3()
+		if err != nil {
+			return nil, err
+		}
+		return store.List(ctx, pattern)
+	}
 	var files []input.File
 	err := await(ctx, func() (err error) {
-		files, err = input.List(patterns, os.Stdin, h.scratch.Path)
+		files, err = input.List([]string{pattern}, os.Stdin, h.scratch.Path)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return files, nil
+}
+
+// openObject opens a piece of what listInput has found in S3.
+func (h *home) openObject(ctx context.Context, p input.Piece) input.Handle {
+	store, _ := h.s3() // which has worked before
+	return store.Open(ctx, p)
+}
+
+// shelf returns what the planner needs to know of those files.
+func (h *home) shelf(ctx context.Context) input.Shelf {
+	return input.Local{OpenRemote: func(p input.Piece) input.Handle { return h.openObject(ctx, p) }}
 }

@@ -18,7 +18,7 @@ import (
 )
 
 func jobCommand() *cobra.Command {
-	return group("job", "Follow and cancel the cluster's jobs", jobListCommand(),
+	return group("job", "Follow, cancel and replay the cluster's jobs", jobListCommand(), replayCommand(),
 		listCommand("show ID...", "Show a job", findEach("", func(ctx context.Context, s *session, arg string) ([]client.Job, error) {
 			return withJobID(arg, func(id client.JobID) ([]client.Job, error) { return one(s.Job(ctx, id)) })
 		}), details(showJob)),

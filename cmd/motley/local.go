@@ -34,10 +34,13 @@ type localCluster struct {
 	agent   *nodeagent.Agent
 	lastJob plan.JobID
 	meter   *meter
+	open    remoteOpener
 }
 
-func startLocal(ctx context.Context, o runOptions, home *home) (*localCluster, error) {
-	c := &localCluster{meter: newMeter(o.quiet || o.verbose)}
+type remoteOpener func(context.Context, input.Piece) input.Handle
+
+func startLocal(ctx context.Context, o runOptions, home *home, open remoteOpener) (*localCluster, error) {
+	c := &localCluster{meter: newMeter(o.quiet || o.verbose), open: open}
 	if err := c.start(ctx, o, home); err != nil {
 		c.close()
 		return nil, err
@@ -62,7 +65,7 @@ func (c *localCluster) start(ctx context.Context, o runOptions, home *home) (err
 		return err
 	}
 	c.agent, err = nodeagent.Start(ctx, conn, nodeagent.Config{
-		ID: localNode, Offered: c.offered, ScratchDir: home.scratch.Path, CacheDir: filepath.Join(home.cacheDir, "compiled"), Log: log,
+		ID: localNode, Offered: c.offered, ScratchDir: home.scratch.Path, CacheDir: filepath.Join(home.cacheDir, "compiled"), Log: log, OpenRemote: c.open,
 	})
 	return err
 }
@@ -113,21 +116,23 @@ func (c *localCluster) close() {
 
 // runLocally runs a job on this machine.
 func runLocally(ctx context.Context, o runOptions, home *home) (api.Progress, error) {
-	cluster, err := startLocal(ctx, o, home)
+	cluster, err := startLocal(ctx, o, home, home.openObject)
 	if err != nil {
 		return api.Progress{}, err
 	}
 	defer cluster.close()
-	dest, err := o.destination(home)
+	dest, err := o.destination(ctx, home)
 	if err != nil {
 		return api.Progress{}, err
 	}
-	request, err := o.resolve(ctx, cluster, home)
+	request, sdkJob, err := o.resolve(ctx, home)
 	if err != nil {
 		return api.Progress{}, err
 	}
 	request.OutputDir = dest.StagingDir()
-	job, err := plan.Build(request, input.Local{})
+	job, err := manager.Plan(request, sdkJob,
+		func(r plan.Request) (plan.Job, error) { return plan.Build(r, home.shelf(ctx)) },
+		func(prelude plan.Job) (core.Ending, error) { return cluster.run(ctx, prelude, nil) })
 	if err != nil {
 		return api.Progress{}, err
 	}
@@ -143,32 +148,28 @@ func runLocally(ctx context.Context, o runOptions, home *home) (api.Progress, er
 }
 
 // resolve turns the names on the command line into files and programs.
-func (o runOptions) resolve(ctx context.Context, cluster *localCluster, home *home) (r plan.Request, err error) {
-	r = o.Request()
-	if r.Files, err = home.listInputs(ctx, o.inputs...); err != nil {
-		return r, err
-	}
-	if r.Settings.FilesDir, err = copySideFiles(o.sideFiles, home.scratch.Path); err != nil {
-		return r, err
-	}
-	for i, program := range []*plan.Program{&r.Map, &r.Combine, &r.Reduce} {
-		if *program, err = home.loadProgram(ctx, o.programs()[i]); err != nil {
-			return r, err
+func (o runOptions) resolve(ctx context.Context, home *home) (r plan.Request, sdkJob plan.Module, err error) {
+	r = o.outline()
+	programs := []*plan.Program{&r.Combine, &r.Reduce}
+	for source, in := range o.inputs() {
+		programs = append(programs, &r.Sources[source].Map)
+		for _, pattern := range in.paths {
+			files, err := home.listInput(ctx, pattern)
+			if err != nil {
+				return r, sdkJob, err
+			}
+			for _, f := range files {
+				f.Source = source
+				r.Files = append(r.Files, f)
+			}
 		}
 	}
-	if o.job == "" {
-		return r, nil
+	r.Settings.FilesDir, err = copySideFiles(o.sideFiles, home.scratch.Path)
+	for i := 0; i < len(programs) && err == nil; i++ {
+		err = home.load(ctx, programs[i])
 	}
-	module, err := home.loadModule(ctx, o.job)
-	if err != nil {
-		return r, err
+	if err == nil && o.job != "" {
+		sdkJob, err = home.loadModule(ctx, o.job)
 	}
-	described, err := cluster.run(ctx, plan.DescribeJob(r.Settings, module), nil)
-	if err != nil {
-		return r, err
-	}
-	if err := r.UseSDKJob(module, described.Results[0].Task.Description); err != nil {
-		return r, fmt.Errorf("%s: %w", module.Name, err)
-	}
-	return r, nil
+	return r, sdkJob, err
 }

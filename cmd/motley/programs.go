@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -22,21 +23,34 @@ import (
 // A job runs on copies of its modules and side files, so that editing the
 // originals cannot change it halfway.
 
-// loadProgram resolves the value of --map, --combine or --reduce.
-func (h *home) loadProgram(ctx context.Context, name string) (plan.Program, error) {
-	if isBuiltin(name) {
-		return plan.Program{Builtin: builtin.Reducer(name)}, nil
-	}
-	module, err := h.loadModule(ctx, name)
-	return plan.Program{Module: module}, explainBuiltins(name, err)
+// A program is the value of --map, --combine or --reduce.
+type program struct {
+	name string
+	plan.Usage
 }
 
 // isBuiltin is also true of no program at all.
-func isBuiltin(name string) bool { return name == "" || builtin.Reducer(name).Known() }
+func (p program) isBuiltin() bool { return p.name == "" || builtin.Name(p.name).Known() }
+
+func (p program) outline() plan.Program {
+	if p.isBuiltin() {
+		return plan.Program{Builtin: builtin.Name(p.name), Usage: p.Usage}
+	}
+	return plan.Program{Module: plan.Module{Name: p.name}, Usage: p.Usage}
+}
+
+// load completes the outline of a program.
+func (h *home) load(ctx context.Context, p *plan.Program) (err error) {
+	name := p.Module.Name
+	if p.IsGuest() {
+		p.Module, err = h.loadModule(ctx, name)
+	}
+	return explainBuiltins(name, err)
+}
 
 func explainBuiltins(name string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) && !strings.ContainsAny(name, "./") {
-		return fmt.Errorf("%w, and not one of the built-ins %v", err, builtin.All())
+		return fmt.Errorf("%w, and not one of the built-ins (mappers: %s; reducers: %s)", err, builtin.Mappers, builtin.Reducers)
 	}
 	return err
 }
@@ -72,25 +86,27 @@ func readModule(ctx context.Context, name, buildsDir string) ([]byte, error) {
 	return os.ReadFile(name)
 }
 
-// copySideFiles returns a folder that holds each of paths under its last name,
-// or "" if there are none.
-func copySideFiles(paths []string, scratchDir string) (string, error) {
-	if len(paths) == 0 {
+// A sideFile is a file or folder that guests see by its last name, unless it has another.
+type sideFile struct{ path, alias string }
+
+// copySideFiles returns a folder that holds each of files, or "" if there are none.
+func copySideFiles(files []sideFile, scratchDir string) (string, error) {
+	if len(files) == 0 {
 		return "", nil
 	}
 	dir := filepath.Join(scratchDir, "files")
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return "", err
 	}
-	for _, path := range paths {
-		if err := copySideFile(path, dir); err != nil {
-			return "", fmt.Errorf("--file %s: %w", path, err)
+	for _, f := range files {
+		if err := copySideFile(f.path, f.alias, dir); err != nil {
+			return "", fmt.Errorf("--file %s: %w", f.path, err)
 		}
 	}
 	return dir, nil
 }
 
-func copySideFile(path, dir string) error {
+func copySideFile(path, alias, dir string) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return errors.Unwrap(err)
@@ -99,10 +115,10 @@ func copySideFile(path, dir string) error {
 	if err != nil {
 		return err
 	}
-	target := filepath.Join(dir, filepath.Base(abs))
+	target := filepath.Join(dir, cmp.Or(alias, filepath.Base(abs)))
 	switch _, err := os.Lstat(target); {
 	case err == nil:
-		return fmt.Errorf("another side file is also called %s", filepath.Base(abs))
+		return fmt.Errorf("another side file is also called %s", filepath.Base(target))
 	case info.IsDir() && strings.HasPrefix(dir, abs+"/"):
 		return errors.New("it holds the scratch folder; move that with --scratch")
 	case info.IsDir():

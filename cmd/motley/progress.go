@@ -85,7 +85,8 @@ func (m *meter) showJob(p api.Progress) {
 	}
 	for _, stage := range p.Stages {
 		if stage.Done < stage.Tasks {
-			m.show(fmt.Sprintf("%s %d/%d, %d running, EAC %d", stage.Kind, stage.Done, stage.Tasks, p.Running, p.EAC), stage.Progress/float64(stage.Tasks))
+			text := fmt.Sprintf("%s %d/%d, %d running, EAC %d  %.40s", stage.Kind, stage.Done, stage.Tasks, p.Running, p.EAC, oneLine(stage.Status))
+			m.show(text, stage.Progress/float64(stage.Tasks))
 			return
 		}
 	}

@@ -4,13 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
+	"path"
 	"path/filepath"
+	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/output"
 	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/s3"
 	"github.com/motley/motley/sdk/client"
 )
 
@@ -30,7 +37,7 @@ func runOnCluster(ctx context.Context, o runOptions, home *home) (api.Progress, 
 	r := remoteRun{o, s, home}
 	var dest destination
 	if !isStored(o.output) {
-		if dest, err = o.destination(home); err != nil {
+		if dest, err = o.destination(ctx, home); err != nil {
 			return api.Progress{}, err
 		}
 	}
@@ -72,31 +79,41 @@ func (r remoteRun) tidy(ctx context.Context, job client.Job, temporary bool) {
 }
 
 func (r remoteRun) spec(ctx context.Context) (spec client.JobSpec, err error) {
-	name := filepath.Base(cmp.Or(r.job, r.mapper, r.reduce, "identity"))
+	name := fmt.Sprintf("%.200s", filepath.Base(cmp.Or(r.job, r.common.mapper.name, r.reduce.name, "identity")))
 	spec = client.JobSpec{
 		Name: cmp.Or(r.name, name), Pool: r.pool, Priority: r.priority,
 		JobOptions: r.JobOptions, Output: storedPath(r.output), Overwrite: r.overwrite,
 	}
 	defer r.meter.remove()
-	for i, program := range []*client.Program{&spec.Map, &spec.Combine, &spec.Reduce} {
-		if *program, err = r.program(ctx, r.programs()[i]); err != nil {
-			return spec, err
-		}
+	if spec.Combine, err = r.program(ctx, r.combine); err != nil {
+		return spec, err
+	}
+	if spec.Reduce, err = r.program(ctx, r.reduce); err != nil {
+		return spec, err
 	}
 	if r.job != "" {
 		if spec.Job, err = r.module(ctx, r.job); err != nil {
 			return spec, err
 		}
 	}
-	if spec.Inputs, err = r.stageInputs(ctx); err != nil {
-		return spec, err
+	for _, in := range r.inputs() {
+		tagged := client.TaggedInput{Tag: in.tag, Format: in.format}
+		if tagged.Map, err = r.program(ctx, in.mapper); err != nil {
+			return spec, err
+		}
+		if tagged.Inputs, err = r.stageInputs(ctx, in.paths); err != nil {
+			return spec, err
+		}
+		if in.tag == "" {
+			spec.Inputs, spec.Format, spec.Map = tagged.Inputs, tagged.Format, tagged.Map
+		} else {
+			spec.Tagged = append(spec.Tagged, tagged)
+		}
 	}
-	for _, name := range r.sideFiles {
-		sources := []client.Source{{Path: storedPath(name)}}
-		if !isStored(name) {
-			if sources, err = r.StageTree(ctx, name, r.uploading()); err != nil {
-				return spec, fmt.Errorf("--file %s: %w", name, err)
-			}
+	for _, f := range r.sideFiles {
+		sources, err := r.stageSideFile(ctx, f)
+		if err != nil {
+			return spec, fmt.Errorf("--file %s: %w", f.path, err)
 		}
 		spec.SideFiles = append(spec.SideFiles, sources...)
 	}
@@ -110,12 +127,24 @@ func (r remoteRun) uploading() client.PutOptions {
 	return client.PutOptions{Progress: r.meter.showBytes("upload")}
 }
 
-func (r remoteRun) program(ctx context.Context, name string) (p client.Program, err error) {
-	if isBuiltin(name) {
-		return client.Program{Builtin: name}, nil
+func (r remoteRun) stageSideFile(ctx context.Context, f sideFile) ([]client.Source, error) {
+	if isStored(f.path) {
+		return []client.Source{{Path: storedPath(f.path), Name: f.alias}}, nil
 	}
-	p.Module, err = r.module(ctx, name)
-	return p, explainBuiltins(name, err)
+	sources, err := r.StageTree(ctx, f.path, r.uploading())
+	for i, source := range sources {
+		top, below, _ := strings.Cut(source.Name, "/")
+		sources[i].Name = path.Join(cmp.Or(f.alias, top), below)
+	}
+	return sources, err
+}
+
+func (r remoteRun) program(ctx context.Context, p program) (client.Program, error) {
+	if p.isBuiltin() {
+		return client.Program{Builtin: p.name, Usage: p.Usage}, nil
+	}
+	module, err := r.module(ctx, p.name)
+	return client.Program{Module: module, Usage: p.Usage}, explainBuiltins(p.name, err)
 }
 
 func (r remoteRun) module(ctx context.Context, name string) (*client.Source, error) {
@@ -133,17 +162,24 @@ func (r remoteRun) module(ctx context.Context, name string) (*client.Source, err
 	return &client.Source{Path: staged[0].Path, Name: name}, nil
 }
 
-func (r remoteRun) stageInputs(ctx context.Context) (sources []client.Source, err error) {
+func (r remoteRun) stageInputs(ctx context.Context, patterns []string) (sources []client.Source, err error) {
 	var paths []string
 	var places []int // of those in sources
-	for _, pattern := range r.inputs {
+	for _, pattern := range patterns {
 		if isStored(pattern) {
 			sources = append(sources, client.Source{Path: storedPath(pattern)})
 			continue
 		}
-		files, err := r.home.listInputs(ctx, pattern)
+		files, err := r.home.listInput(ctx, pattern)
 		if err != nil {
 			return nil, err
+		}
+		if s3.IsURL(pattern) {
+			staged, err := r.stageObjects(ctx, files)
+			if sources = append(sources, staged...); err != nil {
+				return nil, err
+			}
+			continue
 		}
 		for _, f := range files {
 			paths, places, sources = append(paths, f.Path), append(places, len(sources)), append(sources, client.Source{Name: f.Name})
@@ -154,6 +190,26 @@ func (r remoteRun) stageInputs(ctx context.Context) (sources []client.Source, er
 		sources[places[i]].Path = source.Path
 	}
 	return sources, err
+}
+
+// stageObjects passes objects from S3 to the cluster, whose nodes have no credentials.
+func (r remoteRun) stageObjects(ctx context.Context, files []input.File) ([]client.Source, error) {
+	const parallel = 4
+	sources := make([]client.Source, len(files))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	for i, f := range files {
+		group.Go(func() (err error) {
+			object := r.home.openObject(ctx, input.Piece{File: f, End: f.Size})
+			defer object.Close()
+			options := r.uploading()
+			options.SpoolDir = r.home.scratch.Path
+			sources[i], err = r.StageStream(ctx, io.NewSectionReader(object, 0, f.Size), fmt.Sprint(f), options)
+			sources[i].Name = f.Name
+			return err
+		})
+	}
+	return sources, group.Wait()
 }
 
 func (r remoteRun) fetchOutput(ctx context.Context, remote string, dest destination) error {

@@ -85,6 +85,9 @@ func printStages(w io.Writer, p api.Progress) {
 	counters := map[string]int64{}
 	for _, s := range p.Stages {
 		fmt.Fprintf(w, "  %-7s %s\n", s.Kind+":", describeStage(s))
+		if s.Status != "" && s.Kind != plan.Sample {
+			fmt.Fprintf(w, "  status: %s\n", oneLine(s.Status))
+		}
 		for name, n := range s.Counters {
 			if s.Kind != plan.Sample { // which maps some of the input a second time
 				counters[name] += n
@@ -94,10 +97,40 @@ func printStages(w io.Writer, p api.Progress) {
 	for _, name := range slices.Sorted(maps.Keys(counters)) {
 		fmt.Fprintf(w, "  counter %s: %d\n", oneLine(name), counters[name])
 	}
+	printSkips(w, p)
+	if p.Skew != nil {
+		fmt.Fprintf(w, "skew: the median reducer read %s in %.2fs, but\n", size(p.Skew.Median.Bytes), p.Skew.Median.Seconds)
+		for _, part := range p.Skew.Largest {
+			fmt.Fprintf(w, "  reduce %d read %s in %.2fs", part.Index, size(part.Bytes), part.Seconds)
+			if part.HotKeyBytes > 0 {
+				fmt.Fprintf(w, "; its hottest key, %q, has about %s", part.HotKey, size(part.HotKeyBytes))
+			}
+			fmt.Fprintln(w)
+		}
+	}
+}
+
+func printSkips(w io.Writer, p api.Progress) {
+	for _, s := range p.Stages {
+		skipped := s.SkippedRecords + s.SkippedFiles
+		if s.Kind != plan.Map || skipped == 0 {
+			continue
+		}
+		fmt.Fprintf(w, "skipped %s and %s\n", count(int(s.SkippedRecords), "bad record"), count(int(s.SkippedFiles), "bad file"))
+		for _, skip := range s.Skips {
+			fmt.Fprintf(w, "  %s: %s\n", oneLine(skip.Where), oneLine(skip.Cause))
+		}
+		if unlisted := skipped - int64(len(s.Skips)); unlisted > 0 && s.Skips != nil {
+			fmt.Fprintf(w, "  and %d more\n", unlisted)
+		}
+	}
 }
 
 func printHint(w io.Writer, p api.Progress, o runOptions) {
-	if !isBuiltin(o.reduce) && o.Reducers == 0 && p.Stages[len(p.Stages)-1].Seconds > slowReduce.Seconds() {
+	if o.Sample > 0 {
+		fmt.Fprintf(w, "this was a trial on the first %s of each input\n", count(o.Sample, "record"))
+	}
+	if !o.reduce.isBuiltin() && o.Reducers == 0 && p.Stages[len(p.Stages)-1].Seconds > slowReduce.Seconds() {
 		fmt.Fprintln(w, "hint: a reducing filter runs as one task; if yours looks at one key at a time, --reducers N is faster")
 	}
 }
@@ -121,7 +154,7 @@ func describeStage(s api.Stage) string {
 	}
 	text += ", read " + size(s.InputBytes)
 	if s.Kind != plan.Reduce {
-		text += fmt.Sprintf(" (%s)", count(int(s.InputRecords), "line"))
+		text += fmt.Sprintf(" (%s)", count(int(s.InputRecords), map[bool]string{false: "line", true: "row"}[s.Rows]))
 	}
 	if s.Kind == plan.Sample {
 		return text

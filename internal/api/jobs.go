@@ -1,14 +1,11 @@
 package api
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"math/rand/v2"
-	"strings"
 	"time"
 
+	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/task"
 )
 
 // The calls on jobs.
@@ -18,67 +15,8 @@ var (
 	ListJobs  = Call[JobsQuery, Jobs]{"jobs/list", Viewer, Repeatable, "List a page of jobs, the newest first"}
 	JobLogs   = Call[LogsQuery, Attempts]{"jobs/logs", User, Repeatable, "List a page of the attempts that printed something or did not succeed"}
 	CancelJob = Call[JobQuery, Job]{"jobs/cancel", User, Repeatable, "Cancel a job"}
+	ReplayJob = Call[JobQuery, Replay]{"jobs/replay", User, Repeatable, "Get what it takes to run a job's failed task again"}
 )
-
-// The defaults of JobOptions.
-const (
-	DefaultMemoryBytes = 512 << 20
-	DefaultBufferBytes = 128 << 20
-	DefaultTimeout     = 10 * time.Minute
-)
-
-// JobOptions are the flags of "motley run" that name no file. Zero stands for
-// the default.
-type JobOptions struct {
-	Args            []string `json:"args,omitempty"`
-	Env             []string `json:"env,omitempty" doc:"KEY=VALUE"`
-	Seed            *uint64  `json:"seed,omitempty"`
-	MemoryBytes     int64    `json:"memory_bytes,omitempty" minimum:"65536" maximum:"2147483648"`
-	BufferBytes     int      `json:"buffer_bytes,omitempty" minimum:"1024" maximum:"4294967296"`
-	TimeoutSeconds  float64  `json:"timeout_seconds,omitempty" minimum:"0" maximum:"9e9"`
-	SplitSize       int64    `json:"split_size,omitempty" minimum:"0" maximum:"4e18"`
-	Tasks           int      `json:"tasks,omitempty" minimum:"0" maximum:"1000000" doc:"Maps to run with no input"`
-	Reducers        int      `json:"reducers,omitempty" minimum:"0" maximum:"10000"`
-	KeyFields       int      `json:"key_fields,omitempty" minimum:"0"`
-	PartitionFields int      `json:"partition_fields,omitempty" minimum:"0"`
-	Sorted          bool     `json:"sorted,omitempty"`
-	SortValues      bool     `json:"sort_values,omitempty"`
-}
-
-// maxGuestText limits arguments and environment, which travel with every task.
-const maxGuestText = 1 << 20
-
-// Check finds the faults that the limits on each option do not.
-func (o JobOptions) Check() error {
-	for _, pair := range o.Env {
-		if strings.Index(pair, "=") < 1 {
-			return fmt.Errorf("--env %q is not KEY=VALUE", pair)
-		}
-	}
-	switch {
-	case o.Sorted && o.PartitionFields > 0:
-		return errors.New("--sorted divides whole keys by range, so it cannot have --partition-fields too")
-	case len(strings.Join(o.Args, " "))+len(strings.Join(o.Env, " ")) > maxGuestText:
-		return errors.New("arguments and --env come to more than the limit of 1 MiB; use --file")
-	}
-	return nil
-}
-
-// Request returns a request that lacks only its files and programs.
-func (o JobOptions) Request() plan.Request {
-	return plan.Request{
-		Settings: plan.Settings{
-			Args:        o.Args,
-			Env:         o.Env,
-			Seed:        *cmp.Or(o.Seed, new(rand.Uint64())),
-			MemoryBytes: cmp.Or(o.MemoryBytes, DefaultMemoryBytes),
-			BufferBytes: cmp.Or(o.BufferBytes, DefaultBufferBytes),
-			Timeout:     cmp.Or(time.Duration(o.TimeoutSeconds*float64(time.Second)), DefaultTimeout),
-		},
-		Tasks: o.Tasks, SplitSize: o.SplitSize, Reducers: o.Reducers,
-		KeyFields: o.KeyFields, PartitionFields: o.PartitionFields, Sorted: o.Sorted, SortValues: o.SortValues,
-	}
-}
 
 // A Source is a stored file or folder; an input may also be a glob.
 type Source struct {
@@ -90,6 +28,15 @@ type Source struct {
 type Program struct {
 	Builtin string  `json:"builtin,omitempty"`
 	Module  *Source `json:"module,omitempty"`
+	plan.Usage
+}
+
+// A TaggedInput is one of several inputs that are read or mapped differently.
+type TaggedInput struct {
+	Tag    string       `json:"tag"`
+	Inputs []Source     `json:"inputs,omitempty"`
+	Format input.Format `json:"format,omitzero" required:"false"`
+	Map    Program      `json:"map,omitzero" required:"false" doc:"By default the job's"`
 }
 
 // A JobSpec asks for a job.
@@ -105,10 +52,12 @@ type JobSpec struct {
 	Combine Program `json:"combine,omitzero" required:"false"`
 	Reduce  Program `json:"reduce,omitzero" required:"false"`
 
-	Inputs    []Source `json:"inputs,omitempty"`
-	SideFiles []Source `json:"side_files,omitempty"`
-	Output    string   `json:"output"`
-	Overwrite bool     `json:"overwrite,omitempty"`
+	Inputs    []Source      `json:"inputs,omitempty"`
+	Format    input.Format  `json:"format,omitzero" required:"false"`
+	Tagged    []TaggedInput `json:"tagged,omitempty" maxItems:"100" doc:"In place of inputs and format"`
+	SideFiles []Source      `json:"side_files,omitempty"`
+	Output    string        `json:"output"`
+	Overwrite bool          `json:"overwrite,omitempty"`
 	JobOptions
 }
 
@@ -145,6 +94,22 @@ type Progress struct {
 	EAC     int     `json:"eac" doc:"Of all nodes, for this job's tasks"`
 	Waiting string  `json:"waiting,omitempty" doc:"Why no task is running"`
 	Limited string  `json:"limited,omitempty" doc:"Why no more tasks are running, if some are and others could be"`
+	Skew    *Skew   `json:"skew,omitempty" doc:"If uneven partitions slowed a job that has succeeded"`
+}
+
+// A Skew sets the partitions that held up a job beside a usual one.
+type Skew struct {
+	Median  Partition   `json:"median"`
+	Largest []Partition `json:"largest"`
+}
+
+// A Partition is the input of one reducer.
+type Partition struct {
+	Index       int     `json:"index"`
+	Bytes       int64   `json:"bytes"`
+	Seconds     float64 `json:"seconds"`
+	HotKey      string  `json:"hot_key,omitempty"`
+	HotKeyBytes int64   `json:"hot_key_bytes,omitempty" doc:"Roughly"`
 }
 
 // A Stage totals the attempts that count in one stage of a job.
@@ -166,6 +131,12 @@ type Stage struct {
 	OutputBytes    int64            `json:"output_bytes"`
 	SpilledBytes   int64            `json:"spilled_bytes"`
 	Counters       map[string]int64 `json:"counters,omitempty"`
+
+	Rows           bool        `json:"rows,omitempty" doc:"Some input records are rows, and not lines"`
+	SkippedRecords int64       `json:"skipped_records"`
+	SkippedFiles   int64       `json:"skipped_files"`
+	Skips          []task.Skip `json:"skips,omitempty" doc:"The first thousand of those"`
+	Status         string      `json:"status,omitempty" doc:"As a guest last reported"`
 }
 
 // A Failure is what ended a job.
@@ -216,4 +187,9 @@ type Attempt struct {
 type Attempts struct {
 	Attempts []Attempt `json:"attempts"`
 	More     bool      `json:"more,omitempty"`
+}
+
+// A Replay is the plan of a job that runs one task again.
+type Replay struct {
+	Plan []byte `json:"plan" doc:"In a form that only the motley command reads"`
 }

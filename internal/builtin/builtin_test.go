@@ -23,9 +23,13 @@ func (c *collector) Put(b record.Batch) error {
 func (*collector) Close() error { return nil }
 
 // reduce passes text through two tables, as a job does, and then r.
-func reduce(r Reducer, text string, bufferBytes int) (string, error) {
+func strict(seed uint64, bufferBytes int) Combining {
+	return Combining{Seed: seed, BufferBytes: bufferBytes, Reject: func(err error) error { return err }}
+}
+
+func reduce(r Name, text string, bufferBytes int) (string, error) {
 	var shrunk, out collector
-	table := NewTable(r, 1, nil, bufferBytes, NewTable(r.AfterTable(), 2, nil, bufferBytes, &shrunk))
+	table := r.NewCombiner(strict(1, bufferBytes), r.AfterCombiner().NewCombiner(strict(2, bufferBytes), &shrunk))
 	if _, err := record.NewTextWriter(1, table.Put).Write([]byte(text)); err != nil {
 		return "", err
 	}
@@ -42,7 +46,7 @@ func reduce(r Reducer, text string, bufferBytes int) (string, error) {
 		}
 		return bytes.Compare(a.First().Rest(), b.First().Rest())
 	})
-	err := r.AfterTable().Reduce(record.Batches(sorted...), out.Put)
+	err := r.AfterCombiner().Reduce(Task{}, record.Batches(sorted...), out.Put)
 	return string(record.AppendText(nil, out.Batch)), err
 }
 
@@ -68,7 +72,7 @@ func TestAgainstPlainTwin(t *testing.T) {
 	}
 	for seed := range uint64(300) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		reducer := All()[1+r.IntN(len(All())-1)]
+		reducer := []Name{Sum, Count, Min, Max, Distinct, Mean, "top:3"}[r.IntN(7)]
 		keys, kinds, bufferBytes := 1<<r.IntN(14), 1+r.IntN(5), 1<<(7+r.IntN(14))
 		var text strings.Builder
 		for range r.IntN(1 << (seed % 15)) {
@@ -97,7 +101,7 @@ func TestSumsAreExact(t *testing.T) {
 
 func TestBadValueIsShown(t *testing.T) {
 	for _, line := range []string{"a", "a\t", "a\tx", "a\t1e3", "a\t1,000", "a\t1.2.3", "a\t-", "a\tNaN", "a\t1\t2", "a\t" + strings.Repeat("9", 39)} {
-		for _, r := range []Reducer{Sum, Min, Max} {
+		for _, r := range []Name{Sum, Min, Max} {
 			_, err := reduce(r, "a\t1\n"+line+"\n"+strings.Repeat("a\t1\n", 5), 1<<20)
 			if err == nil || !strings.Contains(err.Error(), fmt.Sprintf("%q", line)) {
 				t.Errorf("%s of %q: got %v", r, line, err)
@@ -112,7 +116,7 @@ func BenchmarkTable(b *testing.B) {
 	for range 1 << 20 {
 		batch = batch.AppendPair(fmt.Append(nil, words.Uint64()), one)
 	}
-	table := NewTable(Sum, 1, nil, 128<<20, new(collector))
+	table := Sum.NewCombiner(strict(1, 128<<20), new(collector))
 	b.SetBytes(int64(len(batch)))
 	for b.Loop() {
 		if err := table.Put(batch); err != nil {

@@ -93,7 +93,7 @@ func (d decimal) rescale(scale uint8) (units int64, ok bool) {
 }
 
 // merge combines two small numbers as r does, if the result is small too.
-func (r Reducer) merge(a, b decimal) (decimal, bool) {
+func (r Name) merge(a, b decimal) (decimal, bool) {
 	scale := max(a.scale, b.scale)
 	x, xFits := a.rescale(scale)
 	y, yFits := b.rescale(scale)
@@ -109,7 +109,7 @@ func (r Reducer) merge(a, b decimal) (decimal, bool) {
 
 // prefers reports whether Min or Max takes a challenger that compares so with
 // the holder. Of equal numbers the more precise wins, whichever came first.
-func (r Reducer) prefers(comparison int, challengerScale, holderScale uint8) bool {
+func (r Name) prefers(comparison int, challengerScale, holderScale uint8) bool {
 	if comparison == 0 {
 		return challengerScale > holderScale
 	}
@@ -123,7 +123,7 @@ type accumulator struct {
 	large *big.Rat // if set, the value in place of units
 }
 
-func (a *accumulator) add(r Reducer, text []byte) error {
+func (a *accumulator) add(r Name, text []byte) error {
 	d, small, err := parseDecimal(text)
 	if err != nil {
 		return err

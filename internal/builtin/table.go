@@ -11,10 +11,11 @@ import (
 // A Table is a sink that merges records with equal keys in a hash table of
 // bounded size, and passes the partial results on whenever it fills.
 type Table struct {
-	reducer Reducer
+	reducer Name
 	next    record.Sink
 	mem     *arena.Arena
 	seed    uint64
+	reject  func(error) error
 
 	slots    []slot // a power of two, at most half full
 	maxSlots int
@@ -40,13 +41,10 @@ type slot struct {
 
 const slotSize = 32
 
-// NewTable returns a Table for r that takes little more than bufferBytes.
-// Tables that feed each other need different seeds: one empties in the order
-// of its hash, which is the worst order for filling another with that hash.
-func NewTable(r Reducer, seed uint64, mem *arena.Arena, bufferBytes int, next record.Sink) *Table {
-	t := &Table{reducer: r, next: next, mem: mem, seed: seed}
+func newTable(r Name, c Combining, next record.Sink) *Table {
+	t, bufferBytes := &Table{reducer: r, next: next, mem: c.Memory, seed: c.Seed, reject: c.Reject}, c.BufferBytes
 	t.maxSlots = 1 << (bits.Len(uint(max(bufferBytes/2/slotSize, 2))) - 1)
-	t.longKeys = arena.Make[byte](mem, bufferBytes/4)[:0]
+	t.longKeys = arena.Make[byte](t.mem, bufferBytes/4)[:0]
 	t.resize(min(t.maxSlots, 1<<13))
 	return t
 }
@@ -224,19 +222,18 @@ func (t *Table) passAll(b record.Batch) error {
 	return nil
 }
 
-// pass passes on rec as a partial result of its own. A bad value is refused
-// here, while its place in the input is still known.
+// pass passes on rec as a partial result of its own.
 func (t *Table) pass(rec record.Record) error {
 	if t.reducer == Count {
 		t.out = t.out.AppendPair(rec.Key(), one)
 		return t.flushIfFull()
 	}
 	if t.reducer != Distinct {
-		if len(bytes.TrimSpace(rec.Line())) == 0 {
-			return nil // an empty row
+		if emptyRow(rec) {
+			return nil
 		}
 		if _, _, err := parseDecimal(rec.Value()); err != nil {
-			return t.reducer.badRecord(rec, err)
+			return t.reject(t.reducer.badRecord(rec, err))
 		}
 	}
 	t.out = append(t.out, rec...)

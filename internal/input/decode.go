@@ -49,6 +49,20 @@ func (f File) damaged(cause error) error {
 	return fmt.Errorf("damaged %s file: %w", f.extension(), cause)
 }
 
+// A damageReporter says of any failure that the file is damaged.
+type damageReporter struct {
+	io.Reader
+	file File
+}
+
+func (r damageReporter) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if ignoreEOF(err) != nil {
+		err = r.file.damaged(err)
+	}
+	return n, err
+}
+
 // A mark is a byte-order mark. A nil encoding stands for UTF-8.
 type mark struct {
 	bytes    string
@@ -74,16 +88,4 @@ func markOf(head []byte) mark {
 		}
 	}
 	return mark{}
-}
-
-// splittable reports whether f can be read from the middle.
-func (f File) splittable(shelf Shelf) (bool, error) {
-	if f.compressed() {
-		return false, nil
-	}
-	head, err := shelf.Head(f)
-	if err != nil {
-		return false, inputError(f.Name, err)
-	}
-	return markOf(head).encoding == nil, nil
 }

@@ -1,8 +1,8 @@
 // Package input finds a job's input files, cuts them into splits and reads the
-// lines of a split.
+// records of a split: lines, or the rows of CSV, JSON Lines or whole files.
 //
-// Whatever the split size, every line is read exactly once: a split owns the
-// lines that start in it, and reads on past its end to finish the last.
+// Whatever the split size, every record is read exactly once: a split owns the
+// records that start in it, and reads on past its end to finish the last.
 package input
 
 import (
@@ -28,7 +28,13 @@ type File struct {
 	ModTime int64 // in Unix nanoseconds
 
 	Stored layout.FileID // in place of Path, for a file in a cluster
+	ETag   string        `cbor:",omitempty"` // of an object, whose Path is its URL
+
+	Source int `cbor:",omitempty"` // which of the job's inputs it belongs to
 }
+
+// Remote reports whether f is not on this machine's disks.
+func (f File) Remote() bool { return f.Stored != 0 || f.ETag != "" }
 
 // List returns the files that each pattern names, in order, without the empty
 // ones. A pattern is a file, a folder, a glob, or "-" for stdin. Inputs that
@@ -109,7 +115,7 @@ func covered(match string, added map[string]bool) bool {
 }
 
 // Hidden reports whether folders and globs skip a name.
-func Hidden(name string) bool { return name[0] == '_' || name[0] == '.' }
+func Hidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
 
 // add adds a file, or the files below a folder that lies inside parents.
 func (l *lister) add(name string, parents []fs.FileInfo) error {

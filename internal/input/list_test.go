@@ -46,7 +46,7 @@ func TestList(t *testing.T) {
 
 func TestOnlyConsecutiveFilesArePacked(t *testing.T) {
 	inFolder(t, "a", "1\n", "b", "2\n", "c", "3333333333\n", "d", "4\n")
-	splits, err := Cut(list(t), 6, Local{})
+	splits, err := Format{}.Cut(list(t), 6, true, Local{})
 	must(t, err)
 	var got string
 	for _, split := range splits {

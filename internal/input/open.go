@@ -26,13 +26,15 @@ type Shelf interface {
 	BlockEnds(File) []int64
 }
 
-// Local is the Shelf of files on this machine.
-type Local struct{}
+// Local is the Shelf of a run on one machine.
+type Local struct{ OpenRemote func(Piece) Handle }
 
 // Head reads the start of f.
-func (Local) Head(f File) ([]byte, error) {
-	h, err := OpenLocal(Piece{File: f})
-	if err != nil {
+func (l Local) Head(f File) (_ []byte, err error) {
+	var h Handle
+	if f.Remote() {
+		h = l.OpenRemote(Piece{File: f})
+	} else if h, err = OpenLocal(Piece{File: f}); err != nil {
 		return nil, err
 	}
 	head, err := io.ReadAll(io.NewSectionReader(h, 0, maxMarkSize))

@@ -1,11 +1,11 @@
 package input
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"math"
+	"iter"
 
 	"github.com/motley/motley/internal/record"
 )
@@ -32,148 +32,241 @@ func (s Split) Describe(p Position) string {
 	return where
 }
 
-// A Reader is a source of the lines of a split. No batch spans two pieces.
-type Reader struct {
-	split     Split
-	open      Opener
-	keyFields int
+// Options say what a Reader makes of a file.
+type Options struct {
+	Format
 
-	piece   int
-	handle  Handle            // of the current piece, if it is open
-	raw     *io.SectionReader // its stored bytes, from where reading began
-	scanner scanner
-	batch   record.Batch
-	closed  int64 // stored bytes in earlier pieces
-	last    Position
-	lines   int64
+	// AllColumns says that Columns are those of another file, so this one may have no more.
+	AllColumns bool
+
+	// With Fields, each field of a row is a record. Otherwise a row is a line of escaped
+	// TSV, and a line's first KeyFields fields are its key, or all of it if that is 0.
+	Fields    bool
+	KeyFields int
+
+	Limit int64 // of records, if it is not 0
 }
 
-// NewReader returns a Reader whose records have their first keyFields fields as
-// the key, or the whole line if that is 0.
-func NewReader(split Split, open Opener, keyFields int) *Reader {
-	return &Reader{split: split, open: open, keyFields: keyFields}
+// A Reader is a source of the records of a split. No batch spans two pieces.
+type Reader struct {
+	Options
+
+	// Reject, if set, is told of a malformed record, and may let reading go on.
+	Reject func(Position, error) error
+
+	// Omit, if set, says which records to leave out, by where they start. It is asked
+	// about the offset -1 for a whole piece.
+	Omit func(piece int, offset int64) bool
+
+	// Singly makes each line or row a batch of its own.
+	Singly bool
+
+	// Missing counts, by name, the rows that lack a column.
+	Missing map[string]int64
+
+	split  Split
+	open   Opener
+	piece  int
+	text   text
+	rows   rows // of the current piece, unless it is read as lines
+	batch  record.Batch
+	line   []byte
+	closed int64 // stored bytes in earlier pieces
+	last   Position
+	count  int64
+}
+
+// rows yields the fields of each row, valid until the next call, and where it starts.
+// Reading can go on after a malformed error.
+type rows interface {
+	next() (fields [][]byte, offset int64, err error)
+}
+
+type malformed struct{ error }
+
+// NewReader returns a Reader that stands at the start of split.
+func NewReader(split Split, open Opener) *Reader {
+	return &Reader{split: split, open: open, Missing: map[string]int64{}}
 }
 
 // Position tells where the last batch, or error, came from.
 func (r *Reader) Position() Position { return r.last }
 
-// Lines returns how many lines have been read.
-func (r *Reader) Lines() int64 { return r.lines }
+// Count returns how many lines or rows have been read.
+func (r *Reader) Count() int64 { return r.count }
 
-// Next returns the next lines.
+// Sources yields each Source that the split's files have. Until the next, the Reader
+// reads only files of that one. An empty split has source 0.
+func (r *Reader) Sources() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		all := r.split
+		for end := 0; end == 0 || end < len(all); {
+			source := 0
+			if len(all) > 0 {
+				source = all[end].Source
+			}
+			for r.piece = end; end < len(all) && all[end].Source == source; {
+				end++
+			}
+			if r.split = all[:end]; !yield(source) || end == 0 {
+				return
+			}
+		}
+	}
+}
+
+// Next returns the next records.
 func (r *Reader) Next() (record.Batch, error) {
-	for r.piece < len(r.split) {
-		piece := r.split[r.piece]
-		if r.handle == nil {
-			r.last = Position{r.piece, piece.Start, piece.Start, r.closed}
-			if err := r.openPiece(piece); err != nil {
-				return nil, r.fail(piece, err)
+	for r.piece < len(r.split) && !r.enough() {
+		if r.Omit == nil || !r.Omit(r.piece, -1) {
+			if err := r.readBatch(); err != nil || len(r.batch) > 0 {
+				return r.batch, err
 			}
 		}
-		start := r.scanner.position()
-		if err := r.readBatch(); err != nil {
-			r.last.Start, r.last.End = r.scanner.position(), 0
-			if piece.compressed() && !errors.Is(err, record.ErrTooLong) {
-				err = piece.damaged(err)
-			}
-			return nil, r.fail(piece, err)
-		}
-		size := r.split[r.piece : r.piece+1].Size()
-		if len(r.batch) > 0 {
-			read, _ := r.raw.Seek(0, io.SeekCurrent) // cannot fail
-			r.last = Position{r.piece, start, r.scanner.position(), r.closed + min(read, size)}
-			return r.batch, nil
-		}
-		if err := r.Close(); err != nil {
+		if err := r.NextPiece(); err != nil {
 			return nil, err
 		}
-		r.piece, r.closed = r.piece+1, r.closed+size
-		r.last.Done = r.closed
 	}
 	return nil, io.EOF
 }
 
-// fail prefers a change to the file over what it may have caused.
-func (r *Reader) fail(piece Piece, err error) error {
-	if changed := r.Close(); changed != nil {
-		return changed
-	}
-	return inputError(piece.Name, err)
+func (r *Reader) enough() bool { return r.Limit > 0 && r.count >= r.Limit }
+
+// NextPiece leaves the current piece, as after an error.
+func (r *Reader) NextPiece() error {
+	err := r.Close()
+	r.piece, r.closed = r.piece+1, r.closed+r.split[r.piece:r.piece+1].Size()
+	r.last.Done = r.closed
+	return err
 }
 
 // Close closes the current file, and fails if it has changed.
 func (r *Reader) Close() error {
-	if r.handle == nil {
+	t := &r.text
+	if t.handle == nil {
 		return nil
 	}
-	err := r.handle.Close()
-	if r.handle = nil; err != nil {
-		return inputError(r.split[r.piece].Name, err)
+	err := t.handle.Close()
+	if t.handle = nil; err != nil {
+		return inputError(t.Name, err)
 	}
 	return nil
 }
 
-func (r *Reader) readBatch() error {
-	r.batch = r.batch[:0]
-	// Stopping short leaves room for a last line, so that few batches are larger.
-	for len(r.batch) < record.BatchSize-minReadSize {
-		line, err := r.scanner.next()
-		if err != nil {
-			return ignoreEOF(err)
-		}
-		r.batch = r.batch.Append(line, len(record.FirstFields(line, r.keyFields)))
-		r.lines++
+// fail prefers a change to the file over what it may have caused.
+func (r *Reader) fail(err error) error { return cmp.Or(r.Close(), err) }
+
+func (r *Reader) openPiece() (err error) {
+	t := &r.text
+	t.Piece, t.format, t.readErr, r.rows = r.split[r.piece], r.Format, nil, nil
+	r.last = Position{r.piece, t.Start, t.Start, r.closed}
+	if t.handle, err = r.open(t.Piece); err != nil {
+		t.handle = nil
+		return r.fail(t.blame(err, true))
+	}
+	switch r.kindOf(t.File) {
+	case CSV:
+		r.rows, err = openTable(t, r.AllColumns)
+	case JSONL:
+		r.rows, err = newJSONLines(&t.scanner, r.Columns, r.Missing), t.seek(t.Start)
+	case Whole:
+		r.rows, err = &wholeFile{text: t}, t.seek(0)
+	default:
+		err = t.seek(t.Start)
+	}
+	if err != nil {
+		return r.fail(t.blame(err, true))
 	}
 	return nil
 }
 
-func ignoreEOF(err error) error {
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
-}
-
-func (r *Reader) openPiece(p Piece) (err error) {
-	if r.handle, err = r.open(p); err != nil {
-		return err
-	}
-	// The byte before a piece tells whether a line starts at its first.
-	from, limit := max(p.Start-1, 0), p.End
-	if p.Whole {
-		limit = math.MaxInt64
-	}
-	r.raw = io.NewSectionReader(r.handle, from, p.Size-from)
-	var text io.Reader = r.raw
-	if p.compressed() {
-		if text, err = p.decompress(r.raw); err != nil {
+// readBatch leaves the batch empty at the end of the piece.
+func (r *Reader) readBatch() (err error) {
+	t := &r.text
+	if t.handle == nil {
+		if err := r.openPiece(); err != nil {
 			return err
 		}
 	}
-	r.scanner.reset(text, from, limit)
-	if p.Start > 0 {
-		return r.scanner.skipLine()
+	r.batch = r.batch[:0]
+	start := t.position()
+	if r.rows == nil && r.Omit == nil && !r.Singly && r.Limit == 0 {
+		err = r.readLines()
+	} else {
+		start, err = r.readRows()
 	}
-	if err = r.honourMark(text, limit); err != nil && p.compressed() {
-		return p.damaged(err)
+	switch _, bad := errors.AsType[malformed](err); {
+	case bad:
+		return r.fail(inputError(t.Name, err))
+	case ignoreEOF(err) != nil:
+		r.last.Start, r.last.End = t.position(), 0
+		return r.fail(t.blame(err, false))
+	case len(r.batch) > 0:
+		r.last = Position{r.piece, start, t.position(), r.closed + t.done()}
 	}
-	return err
+	return nil
 }
 
-// honourMark drops a byte-order mark, and turns the rest into UTF-8.
-func (r *Reader) honourMark(text io.Reader, limit int64) error {
-	head, err := r.scanner.peek(maxMarkSize)
-	if err != nil {
-		return err
+// fullBatch leaves room for a last record, so that few batches are larger.
+const fullBatch = record.BatchSize - minReadSize
+
+// readLines is readRows for the commonest case.
+func (r *Reader) readLines() error {
+	for len(r.batch) < fullBatch {
+		line, err := r.text.next()
+		if err != nil {
+			return err
+		}
+		r.batch = r.batch.Append(line, len(record.FirstFields(line, r.KeyFields)))
+		r.count++
 	}
-	switch m := markOf(head); {
-	case m.encoding != nil:
-		text = io.MultiReader(bytes.NewReader(bytes.Clone(head[len(m.bytes):])), text)
-		r.scanner.reset(m.encoding.NewDecoder().Reader(text), 0, limit)
-	case m.bytes != "":
-		// The first line is this piece's, even if the piece ends inside the mark.
-		r.scanner.at = len(m.bytes)
-		r.scanner.limit = max(limit, int64(len(m.bytes))+1)
+	return nil
+}
+
+func (r *Reader) readRows() (start int64, _ error) {
+	source := r.rows
+	if source == nil {
+		source = &plainLines{scanner: &r.text.scanner}
 	}
+	for len(r.batch) < fullBatch && !r.enough() && (!r.Singly || len(r.batch) == 0) {
+		fields, offset, err := source.next()
+		if len(r.batch) == 0 {
+			start = offset
+		}
+		if err == nil && (r.Omit == nil || !r.Omit(r.piece, offset)) {
+			err = r.add(fields)
+		}
+		if _, bad := err.(malformed); bad { //nolint:errorlint // it is not wrapped
+			r.last = Position{r.piece, offset, r.text.position(), r.last.Done}
+			if r.Reject != nil {
+				if err = r.Reject(r.last, err); err != nil {
+					err = malformed{err}
+				}
+			}
+		}
+		if err != nil {
+			return start, err
+		}
+	}
+	return start, nil
+}
+
+func (r *Reader) add(fields [][]byte) error {
+	if r.Fields {
+		for _, field := range fields {
+			r.batch = r.batch.Append(field, len(field))
+		}
+	} else {
+		line := fields[0]
+		if r.Columns != nil || r.rows != nil && r.Kind != JSONL {
+			r.line = appendTSV(r.line[:0], fields)
+			line = r.line
+		}
+		if len(line) > record.MaxSize {
+			return malformed{record.ErrTooLong}
+		}
+		r.batch = r.batch.Append(line, len(record.FirstFields(line, r.KeyFields)))
+	}
+	r.count++
 	return nil
 }

@@ -44,7 +44,7 @@ func list(t *testing.T) []File {
 
 func readSplits(splits ...Split) (lines []string, err error) {
 	for _, split := range splits {
-		err := record.Each(NewReader(split, OpenLocal, 0), func(b record.Batch) error {
+		err := record.Each(NewReader(split, OpenLocal), func(b record.Batch) error {
 			for r := range b.All() {
 				lines = append(lines, string(r.Line()))
 			}
@@ -58,7 +58,7 @@ func readSplits(splits ...Split) (lines []string, err error) {
 }
 
 func read(files []File, splitSize int) ([]string, error) {
-	splits, err := Cut(files, int64(splitSize), Local{})
+	splits, err := Format{}.Cut(files, int64(splitSize), true, Local{})
 	if err != nil {
 		return nil, err
 	}
@@ -185,8 +185,7 @@ func TestSampleIsSpreadEvenly(t *testing.T) {
 		files = append(files, fmt.Sprint("small/", i), strings.Repeat("small\n", 1000))
 	}
 	inFolder(t, append(files, "large", strings.Repeat("first\n", 100_000)+strings.Repeat("final\n", 100_000))...)
-	sample, err := Sample(list(t), 90_000, Local{})
-	must(t, err)
+	sample := Format{}.Sample(list(t), 90_000, Local{})
 	lines, err := readSplits(sample)
 	must(t, err)
 	for _, word := range []string{"small", "first", "final"} {

@@ -23,6 +23,7 @@ type scanner struct {
 
 	buf    []byte
 	offset int64 // of buf[0] in the text
+	end    int   // where the last line ended
 	at     int   // where the next line starts
 	eof    bool
 
@@ -57,7 +58,7 @@ func (s *scanner) cut() (line []byte, ok bool) {
 	default:
 		return nil, false
 	}
-	line, s.at = s.buf[s.at:end], next
+	line, s.end, s.at = s.buf[s.at:end], end, next
 	return line, true
 }
 
@@ -89,6 +90,18 @@ func (s *scanner) next() ([]byte, error) {
 		}
 	}
 	return nil, io.EOF
+}
+
+// ending returns the line end that followed the last line.
+func (s *scanner) ending() []byte { return s.buf[s.end:s.at] }
+
+// more is next for a line that belongs with the last one, wherever it starts.
+func (s *scanner) more() ([]byte, error) {
+	limit := s.limit
+	s.limit = max(limit, s.position()+1)
+	line, err := s.next()
+	s.limit = limit
+	return line, err
 }
 
 // skipLine passes the end of a line that belongs to an earlier piece, without

@@ -13,11 +13,12 @@ const (
 	expansion = 4
 )
 
-// A Piece is the lines of a file that start at or after Start and before End.
+// A Piece is the records of a file that start at or after Start and before End.
 type Piece struct {
 	File
 	Start, End int64
 	Whole      bool // End is the file's size, and its text may be longer
+	InQuotes   bool `cbor:",omitempty"` // its first line goes on with a quoted CSV field
 }
 
 // A Split is the input of one task: pieces of consecutive files.
@@ -52,30 +53,25 @@ func TextSize(files []File) int64 {
 }
 
 // Cut divides files into splits of about splitSize bytes, in order. Small
-// files share a split. With no files there is one empty split.
-func Cut(files []File, splitSize int64, shelf Shelf) ([]Split, error) {
-	splits, room := []Split{nil}, splitSize
+// files share a split if pack is set.
+func (f Format) Cut(files []File, splitSize int64, pack bool, shelf Shelf) ([]Split, error) {
+	var splits []Split
+	var room int64
 	add := func(p Piece, size int64) {
-		if last := splits[len(splits)-1]; len(last) > 0 && size > room || len(last) == maxPieces {
+		if len(splits) == 0 || !pack || size > room || len(splits[len(splits)-1]) == maxPieces {
 			splits, room = append(splits, nil), splitSize
 		}
 		splits[len(splits)-1] = append(splits[len(splits)-1], p)
 		room -= size
 	}
-	for _, f := range files {
-		ends := shelf.BlockEnds(f)
-		cut := f.Size > splitSize || len(ends) > 1 && ends[0] >= splitSize/4
-		if cut {
-			var err error
-			if cut, err = f.splittable(shelf); err != nil {
-				return nil, err
-			}
-		}
-		if !cut {
-			add(f.whole(), f.textSize())
+	for _, file := range files {
+		ends := shelf.BlockEnds(file)
+		cut := file.Size > splitSize || len(ends) > 1 && ends[0] >= splitSize/4
+		if !cut || !f.splittable(file, shelf) {
+			add(file.whole(), file.textSize())
 			continue
 		}
-		if int64(len(splits))+f.Size/splitSize > MaxSplits {
+		if int64(len(splits))+file.Size/splitSize > MaxSplits {
 			return nil, fmt.Errorf("a split size of %d bytes makes more than the limit of %d splits", splitSize, MaxSplits)
 		}
 		// A piece lies in one block, so that one node has all of it.
@@ -90,10 +86,18 @@ func Cut(files []File, splitSize int64, shelf Shelf) ([]Split, error) {
 				if len(ends) > 1 {
 					room = 0
 				}
-				add(Piece{File: f, Start: start, End: end}, end-start)
+				add(Piece{File: file, Start: start, End: end}, end-start)
 				start = end
 			}
 		}
 	}
 	return splits, nil
+}
+
+// Start returns a split in which to look for the first records of files.
+func Start(files []File) (s Split) {
+	for _, f := range files[:min(len(files), maxPieces)] {
+		s = append(s, f.whole())
+	}
+	return s
 }

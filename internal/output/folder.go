@@ -25,6 +25,7 @@ const SuccessMark = "_SUCCESS"
 type Folder struct {
 	name      string // as the user gave it
 	path      string
+	extension string // of the parts
 	overwrite bool
 	staging   string
 	syncs     syncer
@@ -32,8 +33,8 @@ type Folder struct {
 
 // NewFolder prepares to write the folder at name. If there is one already, it
 // must be an earlier job's output, and overwrite must be set.
-func NewFolder(name string, overwrite bool, dir *scratch.Dir) (*Folder, error) {
-	f := &Folder{name: name, overwrite: overwrite}
+func NewFolder(name, extension string, overwrite bool, dir *scratch.Dir) (*Folder, error) {
+	f := &Folder{name: name, extension: extension, overwrite: overwrite}
 	if err := f.prepare(dir); err != nil {
 		return nil, fmt.Errorf("output %s: %w", name, err)
 	}
@@ -117,7 +118,7 @@ func (f *Folder) gather(parts []plan.AttemptID, result string) error {
 		return err
 	}
 	for i, attempt := range parts {
-		if err := os.Rename(PartPath(f.staging, attempt), filepath.Join(result, PartName(i, len(parts)))); err != nil {
+		if err := os.Rename(PartPath(f.staging, attempt), filepath.Join(result, PartName(i, len(parts))+f.extension)); err != nil {
 			return err
 		}
 	}

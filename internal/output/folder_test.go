@@ -24,7 +24,7 @@ func stage(t *testing.T, path string, texts ...string) (*Folder, []plan.AttemptI
 	dir, err := scratch.New(t.TempDir())
 	must(t, err)
 	t.Cleanup(func() { dir.Close() })
-	f, err := NewFolder(path, true, dir)
+	f, err := NewFolder(path, "", true, dir)
 	must(t, err)
 	var parts []plan.AttemptID
 	for i, text := range append(texts, "late") {

@@ -11,68 +11,9 @@ import (
 	"github.com/motley/motley/internal/shuffle"
 )
 
-// MaxReducers is the most reducers that a job may have.
-const MaxReducers = 10_000
-
-// A Request is a map/reduce job as a user asks for it. Sizes and counts that
-// are zero are chosen from the data.
-type Request struct {
-	Settings             Settings
-	Map, Combine, Reduce Program
-
-	Files []input.File
-	Tasks int // of a map stage with no input
-
-	OutputDir       string
-	SplitSize       int64
-	Reducers        int
-	KeyFields       int
-	PartitionFields int
-	Sorted          bool
-	SortValues      bool
-}
-
-// A Description is what an SDK job says of itself.
-type Description struct {
-	Combine, Reduce    string // a built-in, "guest" or nothing
-	Sorted, SortValues bool
-}
-
-// DescribeJob returns the plan that asks an SDK job for its Description.
-func DescribeJob(settings Settings, module Module) Job {
-	settings.Modules = []Module{module}
-	work := Work{Kind: Describe, Program: Program{Module: module, SDK: true}}
-	return Job{settings, []Stage{{Tasks: 1, Work: work}}}
-}
-
-// UseSDKJob fills in what r leaves open from an SDK job's description.
-func (r *Request) UseSDKJob(module Module, d Description) error {
-	r.Map = Program{Module: module, SDK: true}
-	r.Sorted, r.SortValues = r.Sorted || d.Sorted, r.SortValues || d.SortValues
-	program := func(name string) (Program, error) {
-		if name == "guest" {
-			return r.Map, nil
-		}
-		if b := builtin.Reducer(name); name == "" || b.Known() {
-			return Program{Builtin: b}, nil
-		}
-		return Program{}, fmt.Errorf("asks for an unknown built-in reducer %q", name)
-	}
-	combine, combineErr := program(d.Combine)
-	reduce, reduceErr := program(d.Reduce)
-	// A job's combiner is written for its own reducer.
-	if r.Reduce.IsZero() {
-		r.Combine, r.Reduce = cmp.Or(r.Combine, combine), reduce
-	}
-	return cmp.Or(combineErr, reduceErr)
-}
-
-// Build makes the plan for r.
+// Build makes the plan for r. It may yet need a [Job.Survey].
 func Build(r Request, shelf input.Shelf) (Job, error) {
-	r.Map = cmp.Or(r.Map, Program{Builtin: builtin.Identity})
-	if r.Sorted || r.SortValues || r.Reducers > 0 || r.PartitionFields > 0 {
-		r.Reduce = cmp.Or(r.Reduce, Program{Builtin: builtin.Identity})
-	}
+	r.complete()
 	switch {
 	case r.Reduce.IsZero() && !r.Combine.IsZero():
 		return Job{}, errors.New("the job has a combiner but no reducer")
@@ -86,23 +27,38 @@ func Build(r Request, shelf input.Shelf) (Job, error) {
 	job := Job{Settings: r.Settings}
 	job.Settings.Modules = r.modules()
 	if r.Reduce.IsZero() {
-		maps.Work.OutputDir = r.OutputDir
-		job.Stages = []Stage{maps}
+		job.add(r.last(maps))
 		return job, nil
 	}
 
-	reducers := cmp.Or(r.Reducers, r.defaultReducers())
-	maps.Work.Partitions, maps.Work.PartitionFields = reducers, r.PartitionFields
-	maps.Work.Combiners, maps.Work.Order = r.combiners(), r.order()
+	reducers, work := cmp.Or(r.Reducers, r.defaultReducers()), &maps.Work
+	work.Partitions, work.PartitionFields, work.HadoopHash = reducers, r.PartitionFields, r.HadoopHash
+	work.Combiners, work.Order, work.KeyOrder = r.combiners(), r.order(), r.KeyOrder
+	work.Tagged = r.Sources[0].Tag != "" && (r.Reduce.IsGuest() || r.Reduce.Builtin == builtin.Join)
 	if r.Sorted && reducers > 1 {
-		sample, err := r.sampleStage(maps, shelf)
-		if err != nil {
-			return Job{}, err
-		}
-		maps.Inputs = append(maps.Inputs, Input{Tag: Bounds, Edge: Broadcast, From: job.add(sample)})
+		maps.Inputs = append(maps.Inputs, Input{Tag: Bounds, Edge: Broadcast, From: job.add(r.sampleStage(maps, shelf))})
 	}
-	job.add(r.reduceStage(reducers, job.add(maps)))
+	job.add(r.last(r.reduceStage(maps.Work, job.add(maps))))
 	return job, nil
+}
+
+// complete fills in what one option implies of another.
+func (r *Request) complete() {
+	r.Map, r.Sources = cmp.Or(r.Map, Program{Builtin: builtin.Identity}), r.sources()
+	for i, s := range r.Sources {
+		if picked := cmp.Or(s.Map, r.Map).Builtin.Columns(); picked != nil {
+			r.Sources[i].Format.Columns = picked
+		}
+	}
+	r.Sorted = r.Sorted || !r.KeyOrder.IsZero() && r.PartitionFields == 0 && r.HadoopHash == nil
+	if r.Sorted || r.SortValues || r.Reducers > 0 || r.PartitionFields > 0 {
+		r.Reduce = cmp.Or(r.Reduce, Program{Builtin: builtin.Identity})
+	}
+}
+
+func (r Request) last(s Stage) Stage {
+	s.Work.OutputDir, s.Work.Compression, s.Work.OutputSeparator = r.OutputDir, r.Compression, r.OutputSeparator
+	return s
 }
 
 func (j *Job) add(s Stage) StageID {
@@ -112,7 +68,11 @@ func (j *Job) add(s Stage) StageID {
 
 func (r Request) modules() []Module {
 	var modules []Module
-	for _, p := range []Program{r.Map, r.Combine, r.Reduce} {
+	programs := []Program{r.Map, r.Combine, r.Reduce}
+	for _, s := range r.Sources {
+		programs = append(programs, s.Map)
+	}
+	for _, p := range programs {
 		if p.IsGuest() && !slices.Contains(modules, p.Module) {
 			modules = append(modules, p.Module)
 		}
@@ -121,30 +81,68 @@ func (r Request) modules() []Module {
 }
 
 func (r Request) mapStage(shelf input.Shelf) (Stage, error) {
-	stage := Stage{Tasks: r.Tasks, Work: Work{Kind: Map, Program: r.Map, KeyFields: r.keyFields()}}
+	stage := Stage{Tasks: r.Tasks, Work: Work{Kind: Map, Program: r.Map, KeyFields: r.keyFields(), Sources: r.Sources, Limit: r.Sample}}
 	if r.Tasks > 0 {
 		return stage, nil
 	}
-	splits, err := input.Cut(r.Files, cmp.Or(r.SplitSize, r.defaultSplitSize()), shelf)
-	stage.Tasks, stage.Inputs = len(splits), []Input{{Tag: Data, Splits: splits}}
-	return stage, err
+	files, order := make([][]input.File, len(r.Sources)), make([]int, len(r.Sources))
+	for _, f := range r.Files {
+		files[f.Source] = append(files[f.Source], f)
+	}
+	for i := range order {
+		order[i] = i
+	}
+	if r.Reduce.Builtin == builtin.Join { // which holds in memory all but the last
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(input.TextSize(files[a]), input.TextSize(files[b])) })
+	}
+	var all []input.Split
+	for _, source := range order {
+		splits, err := r.cut(r.Sources[source].Format, files[source], shelf)
+		if all, stage.Work.Largest = append(all, splits...), source; err != nil {
+			return stage, err
+		}
+	}
+	if len(all) > input.MaxSplits {
+		return stage, fmt.Errorf("the job would have more than the limit of %d maps", input.MaxSplits)
+	} else if len(all) == 0 {
+		all = []input.Split{nil}
+	}
+	stage.Tasks, stage.Inputs = len(all), []Input{{Tag: Data, Splits: all}}
+	return stage, nil
 }
 
-func (r Request) sampleStage(maps Stage, shelf input.Shelf) (Stage, error) {
+func (r Request) cut(format input.Format, files []input.File, shelf input.Shelf) ([]input.Split, error) {
+	if r.Sample > 0 && len(files) > 0 {
+		return []input.Split{input.Start(files)}, nil
+	}
+	// A Hadoop program expects to be told the one file that it reads.
+	return format.Cut(files, cmp.Or(r.SplitSize, r.defaultSplitSize()), !r.Settings.Hadoop, shelf)
+}
+
+func (r Request) sampleStage(maps Stage, shelf input.Shelf) Stage {
 	const bytesPerRange, least, most = 64 << 10, 2 << 20, 64 << 20
 	work := maps.Work
 	work.Kind = Sample
-	split, err := input.Sample(r.Files, min(max(int64(work.Partitions)*bytesPerRange, least), most), shelf)
-	return Stage{Tasks: 1, Inputs: []Input{{Tag: Data, Splits: []input.Split{split}}}, Work: work}, err
+	size, format := min(max(int64(work.Partitions)*bytesPerRange, least), most), r.Sources[0].Format
+	var split input.Split
+	if r.Tasks > 0 || len(r.Sources) == 1 && r.Sample == 0 && format.StartsAnywhere(r.Files) {
+		split = format.Sample(r.Files, size, shelf)
+	} else {
+		split = input.SampleStarts(maps.Inputs[0].Splits, size)
+	}
+	return Stage{Tasks: 1, Inputs: []Input{{Tag: Data, Splits: []input.Split{split}}}, Work: work}
 }
 
-func (r Request) reduceStage(reducers int, maps StageID) Stage {
-	work := Work{Kind: Reduce, Program: r.Reduce, KeyFields: r.keyFields(), Order: r.order(), OutputDir: r.OutputDir}
+func (r Request) reduceStage(maps Work, from StageID) Stage {
+	work := Work{Kind: Reduce, Program: r.Reduce, KeyFields: r.keyFields(), Order: r.order(), KeyOrder: r.KeyOrder, Largest: maps.Largest}
+	for _, s := range r.Sources {
+		work.Sources = append(work.Sources, Source{Tag: s.Tag})
+	}
 	if r.Reduce.Builtin.Aggregates() {
-		work.Program.Builtin = r.Reduce.Builtin.AfterTable()
+		work.Program.Builtin = r.Reduce.Builtin.AfterCombiner()
 		work.Combiners = []Program{work.Program}
 	}
-	return Stage{Tasks: reducers, Inputs: []Input{{Tag: Data, Edge: Partitioned, From: maps}}, Work: work}
+	return Stage{Tasks: maps.Partitions, Inputs: []Input{{Tag: Data, Edge: Partitioned, From: from}}, Work: work}
 }
 
 // combiners returns the user's combiner, then a built-in reducer's own.
@@ -174,6 +172,9 @@ func (r Request) order() shuffle.Order {
 func (r Request) defaultSplitSize() int64 {
 	const wanted, least, most = 16, 1 << 20, 64 << 20
 	size := input.TextSize(r.Files)
+	if r.Maps > 0 {
+		return min(size/int64(r.Maps)+1, most)
+	}
 	return max(min(size/wanted+1, most), least, size/(input.MaxSplits/10))
 }
 
@@ -184,6 +185,9 @@ func (r Request) defaultReducers() int {
 	const wanted, leastBytes, mostBytes, most = 16, 4 << 20, 32 << 20, 512
 	if r.Reduce.IsGuest() && !r.Reduce.SDK {
 		return 1 // a plain filter may look across keys
+	}
+	if r.Sample > 0 {
+		return 1
 	}
 	size := input.TextSize(r.Files)
 	return int(min(max(min(size/leastBytes+1, wanted), size/mostBytes+1), most))

@@ -5,10 +5,14 @@
 package plan
 
 import (
+	"cmp"
+	"regexp"
+	"slices"
 	"time"
 
 	"github.com/motley/motley/internal/builtin"
 	"github.com/motley/motley/internal/input"
+	"github.com/motley/motley/internal/keys"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/shuffle"
 )
@@ -30,12 +34,20 @@ type Settings struct {
 	MemoryBytes int64         // of one guest
 	BufferBytes int           // of one sort or hash table
 	Timeout     time.Duration // that a guest may go without progress
+	TempBytes   int64         // that a guest may keep in /tmp
+
+	SkipRecords int64 // how many bad ones the maps may leave out together
+	SkipFiles   bool
+	Hadoop      bool // guests get Hadoop's task variables
 
 	// These are set in a cluster, where files are stored ones.
 	Owner     string
 	SideFiles []input.File  // from which each node fills FilesDir
 	Intent    layout.Intent // under which the result is written
 }
+
+// DefaultTempBytes stands for a TempBytes of 0.
+const DefaultTempBytes = 1 << 30
 
 // MaxModuleBytes is the size of the largest module.
 const MaxModuleBytes = 256 << 20
@@ -55,6 +67,15 @@ type Stage struct {
 	Tasks  int
 	Inputs []Input
 	Work   Work
+
+	// Only, if set, is the one task that is run, of so many as Tasks had been.
+	Only *Place `cbor:",omitempty"`
+}
+
+// A Place says which task one is, and how many its stage has.
+type Place struct {
+	Stage           StageID
+	Index, Siblings int
 }
 
 // An Input is either files or the output of an earlier stage.
@@ -92,6 +113,8 @@ type Kind string
 const (
 	// Describe asks an SDK job what it consists of.
 	Describe Kind = "describe"
+	// Survey finds where the rows of CSV files start, and their columns.
+	Survey Kind = "survey"
 	// Sample maps some of the input, and chooses bounds from the keys.
 	Sample Kind = "sample"
 	// Map runs the mapper, then the combiners.
@@ -107,22 +130,91 @@ type Work struct {
 	Combiners []Program     // that the mapper's output, or the reducer's input, passes through
 	KeyFields int           // in what a filter prints
 	Order     shuffle.Order // in which reducers and combiners get records
+	KeyOrder  keys.Order    // in which reducers get keys
+
+	Sources []Source // or none, for lines that Program maps
+	Largest int      // the source whose maps come last
+	Tagged  bool     // each value starts with its source's tag
+	Limit   int64    // of the records that a map reads, if it is not 0
 
 	// Output goes into Partitions partitions: by range if the stage has Bounds,
 	// else by hash. With none it is a part of the result, in OutputDir.
 	OutputDir       string
 	Partitions      int
-	PartitionFields int // of the key, or 0 for all
+	PartitionFields int         // of the key, or 0 for all
+	HadoopHash      *keys.Order // in place of those
+
+	Compression     Compression
+	OutputSeparator string // between key and value, if it is not a tab
 }
 
 // MakesPart reports whether each task writes a part of the job's result.
-func (w Work) MakesPart() bool { return w.Partitions == 0 && w.Kind != Describe }
+func (w Work) MakesPart() bool { return w.Partitions == 0 && w.Kind != Describe && w.Kind != Survey }
+
+// ReadsRows reports whether any source is read as more than lines.
+func (w Work) ReadsRows() bool {
+	return slices.ContainsFunc(w.Sources, func(s Source) bool {
+		return s.Format.Columns != nil || cmp.Or(s.Format.Kind, input.Lines) != input.Lines
+	})
+}
+
+// Source returns one of the sources, with its mapper.
+func (w Work) Source(index int) (s Source) {
+	if index < len(w.Sources) {
+		s = w.Sources[index]
+	}
+	s.Map = cmp.Or(s.Map, w.Program)
+	return s
+}
+
+// A Source is one of a job's inputs: how its files are read and mapped.
+type Source struct {
+	Tag    string
+	Format input.Format
+	Map    Program // if it is not the job's own
+
+	AllColumns bool // the format's are those of the first file
+	Rows       bool // the mapper takes each field as a record
+}
+
+// A Compression is gzip, zstd or none.
+type Compression string
+
+// Extension returns what the names of parts end in.
+func (c Compression) Extension() string {
+	return map[Compression]string{"gzip": ".gz", "zstd": ".zst"}[c]
+}
 
 // A Program is a built-in or a module. The zero Program is none.
 type Program struct {
-	Builtin builtin.Reducer
+	Builtin builtin.Name
 	Module  Module
 	SDK     bool // the module speaks the guest protocol, and is not a plain filter
+
+	Usage Usage
+}
+
+// A Usage is how a job uses a program.
+type Usage struct {
+	Template string `json:"template,omitempty" maxLength:"65536" doc:"Of the built-in extract"`
+	Args     string `json:"args,omitempty" maxLength:"65536" doc:"For this program alone, as on a command line"`
+
+	// A filter with these is treated as Hadoop Streaming would treat it.
+	InputSeparator  string `json:"input_separator,omitempty" maxLength:"100" doc:"What a filter reads between key and value"`
+	OutputSeparator string `json:"output_separator,omitempty" maxLength:"100" doc:"What it prints between fields; every record then has a value"`
+	KeyFields       int    `json:"key_fields,omitempty" minimum:"0" maximum:"1000000" doc:"Of what it prints, in place of the job's"`
+}
+
+var word = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\S)+`)
+
+var quoted = regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
+
+// SplitArgs splits a command line at the spaces that are outside quotes.
+func SplitArgs(line string) (args []string) {
+	for _, w := range word.FindAllString(line, -1) {
+		args = append(args, quoted.ReplaceAllString(w, "$1$2"))
+	}
+	return args
 }
 
 // IsGuest reports whether p is a module.
@@ -139,13 +231,15 @@ const Arenas = 2
 func (j Job) TaskMemory() int64 {
 	most := 0
 	for _, stage := range j.Stages {
-		guests := 0
-		for _, p := range append([]Program{stage.Work.Program}, stage.Work.Combiners...) {
-			if p.IsGuest() {
-				guests++
+		for source := range max(len(stage.Work.Sources), 1) {
+			guests := 0
+			for _, p := range append([]Program{stage.Work.Source(source).Map}, stage.Work.Combiners...) {
+				if p.IsGuest() {
+					guests++
+				}
 			}
+			most = max(most, guests)
 		}
-		most = max(most, guests)
 	}
 	return j.Settings.TaskMemory(most)
 }

@@ -109,6 +109,17 @@ func (b Batch) AppendPair(key, value []byte) Batch {
 	return append(append(b, '\t'), value...)
 }
 
+// AppendParts appends the record whose line is key and then each of rest.
+func (b Batch) AppendParts(key []byte, rest ...[]byte) Batch {
+	start := len(b)
+	b = b.Append(key, len(key))
+	for _, part := range rest {
+		b = append(b, part...)
+	}
+	le.PutUint32(b[start+4:], uint32(len(b)-start-HeaderSize))
+	return b
+}
+
 func (b Batch) appendHeader(keySize, size int) Batch {
 	return le.AppendUint64(b, uint64(keySize)|uint64(size)<<32)
 }

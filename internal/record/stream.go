@@ -81,3 +81,22 @@ func (r *reader) Read(p []byte) (int, error) {
 	r.unread = r.unread[n:]
 	return n, nil
 }
+
+// Rewrite returns a sink that gives next whatever change appends for each record.
+func Rewrite(next Sink, change func(Batch, Record) Batch) Sink {
+	return &rewriter{Sink: next, change: change}
+}
+
+type rewriter struct {
+	Sink
+	change func(Batch, Record) Batch
+	out    Batch
+}
+
+func (w *rewriter) Put(b Batch) error {
+	w.out = w.out[:0]
+	for r := range b.All() {
+		w.out = w.change(w.out, r)
+	}
+	return w.Sink.Put(w.out)
+}

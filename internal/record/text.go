@@ -10,6 +10,19 @@ func AppendText(dst []byte, b Batch) []byte {
 	return dst
 }
 
+// AppendTextWith returns an AppendText that writes separator between key and value.
+func AppendTextWith(separator string) func([]byte, Batch) []byte {
+	if separator == "" || separator == "\t" {
+		return AppendText
+	}
+	return func(dst []byte, b Batch) []byte {
+		for r := range b.All() {
+			dst = append(append(append(append(dst, r.Key()...), separator...), r.Value()...), '\n')
+		}
+		return dst
+	}
+}
+
 // FirstFields returns the first n tab-separated fields of line, or all of line
 // if it has no more. An n of 0 also means all of line.
 func FirstFields(line []byte, n int) []byte {
@@ -29,6 +42,10 @@ func FirstFields(line []byte, n int) []byte {
 // A TextWriter cuts a filter's output into records: LF ends one, and its first
 // fields are its key.
 type TextWriter struct {
+	// Separator, if set, is what separates fields in place of a tab. Every record then has
+	// a value, if only an empty one, and CRLF ends a line too.
+	Separator []byte
+
 	put       func(Batch) error
 	keyFields int
 	partial   []byte // a line that has not ended yet
@@ -74,8 +91,21 @@ func (w *TextWriter) Close() error {
 }
 
 func (w *TextWriter) add(line []byte) {
-	w.batch = w.batch.Append(line, len(FirstFields(line, w.keyFields)))
-	w.partial = w.partial[:0]
+	if w.partial = w.partial[:0]; w.Separator == nil {
+		w.batch = w.batch.Append(line, len(FirstFields(line, w.keyFields)))
+		return
+	}
+	line = bytes.TrimSuffix(line, []byte("\r"))
+	end, value := 0, line
+	for range w.keyFields {
+		i := bytes.Index(value, w.Separator)
+		if i < 0 {
+			end, value = len(line), nil
+			break
+		}
+		end, value = len(line)-len(value)+i, value[i+len(w.Separator):]
+	}
+	w.batch = w.batch.AppendPair(line[:end], value)
 }
 
 func (w *TextWriter) flush() error {

@@ -7,7 +7,8 @@
 //
 // Three keys are told apart. The group key is the record's key. The partition
 // key is its first fields, or all of it. The sort key is the group key, and
-// then the value if [Order] says so; it compares as bytes.
+// then the value if [Order] says so; it compares as bytes. Package keys turns other
+// orders into that one.
 package shuffle
 
 import (

@@ -15,6 +15,10 @@ import (
 type Partitioner struct {
 	count  int
 	fields int
+	hash   func(key []byte) uint32 // in place of ours
+
+	// SortKey, if set, gives what stands for a key among the bounds.
+	SortKey func(key []byte) []byte
 
 	ranged   bool
 	bounds   [][]byte // the lowest key of each partition but the first
@@ -25,6 +29,11 @@ type Partitioner struct {
 // whole key if fields is 0.
 func ByHash(count, fields int) Partitioner {
 	return Partitioner{count: count, fields: fields}
+}
+
+// ByRemainder puts a key in the partition that is its hash modulo count.
+func ByRemainder(count int, hash func(key []byte) uint32) Partitioner {
+	return Partitioner{count: count, hash: hash}
 }
 
 // ByRange puts keys in order across count partitions, divided at the bounds
@@ -48,6 +57,10 @@ func (p *Partitioner) partition(key []byte) int {
 	switch {
 	case p.count == 1:
 		return 0
+	case p.SortKey != nil:
+		return p.search(p.SortKey(key))
+	case p.hash != nil:
+		return int(p.hash(key) % uint32(p.count))
 	case p.ranged:
 		return p.search(key)
 	case p.fields > 0:

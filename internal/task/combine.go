@@ -17,7 +17,7 @@ func (a *attempt) withCombiners(out record.Sink) record.Sink {
 			out = a.newGuestCombiner(p, out)
 		} else {
 			seed := a.derive(forTable, uint64(i))
-			out = builtin.NewTable(p.Builtin, le.Uint64(seed[:]), a.mem, a.Settings.BufferBytes, out)
+			out = p.Builtin.NewCombiner(builtin.Combining{Seed: le.Uint64(seed[:]), Memory: a.mem, BufferBytes: a.Settings.BufferBytes, Reject: a.reject}, out)
 		}
 	}
 	return out

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/protocol"
@@ -18,6 +17,7 @@ import (
 // A Guest is one run of a module.
 type Guest struct {
 	Module plan.Module
+	Args   []string
 	Env    []string
 	Seed   [32]byte // of its random numbers
 	Stdin  io.Reader
@@ -29,12 +29,18 @@ type Guest struct {
 // what takes its output, and so is not the guest's fault.
 type passedOn struct{ error }
 
-// runGuest passes src through a filter or SDK job.
+// A guestError is a guest's own failure.
+type guestError struct {
+	error
+	phase protocol.Phase
+}
+
+func (e guestError) Unwrap() error { return e.error }
+
+// runGuest passes src through a filter or SDK job. With no module, the filter is cat.
 func (a *attempt) runGuest(p plan.Program, phase protocol.Phase, src record.Source, put func(record.Batch, int) error) error {
 	a.guests++
-	g := Guest{Module: p.Module, Seed: a.derive(forGuest, a.guests)}
-	g.Env = append(slices.Clone(a.Settings.Env),
-		"MOTLEY_TASK="+strconv.Itoa(a.Attempt.Index), "MOTLEY_TASKS="+strconv.Itoa(a.Siblings))
+	g := Guest{Module: p.Module, Args: slices.Concat(plan.SplitArgs(p.Usage.Args), a.Settings.Args), Env: a.environment(), Seed: a.derive(forGuest, a.guests)}
 	in := record.SourceFunc(func() (record.Batch, error) {
 		b, err := src.Next()
 		if errors.Is(err, io.EOF) {
@@ -49,20 +55,29 @@ func (a *attempt) runGuest(p plan.Program, phase protocol.Phase, src record.Sour
 		g.Env = append(g.Env, protocol.PhaseVariable+"="+string(phase))
 		g.Stdin, stdout = protocol.Input(phase, in), &protocol.Decoder{Records: out, Counter: a.Stats.count}
 	} else {
-		g.Stdin, stdout = record.NewReader(in, record.AppendText), record.NewTextWriter(a.Work.KeyFields, counting(out))
+		text := record.NewTextWriter(cmp.Or(p.Usage.KeyFields, a.Work.KeyFields), counting(out))
+		if p.Usage.OutputSeparator != "" {
+			text.Separator = []byte(p.Usage.OutputSeparator)
+		}
+		g.Stdin, stdout = record.NewReader(in, record.AppendTextWith(p.Usage.InputSeparator)), text
 	}
-	stderr := &reporter{stats: &a.Stats, log: a.host.Log}
+	stderr := &reporter{stats: &a.Stats, log: a.host.Log, report: a.host.Report}
 	g.Stdout, g.Stderr = stdout, stderr
 
-	err := cmp.Or(a.host.RunGuest(g), stderr.Close())
-	if err == nil {
+	var err error
+	if p.IsGuest() {
+		err = a.host.RunGuest(g)
+	} else {
+		_, err = io.Copy(g.Stdout, g.Stdin)
+	}
+	if err = cmp.Or(err, stderr.Close()); err == nil {
 		err = stdout.Close()
 	}
 	if other, ok := errors.AsType[passedOn](err); ok {
 		return other.error
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", p.Module.Name, err)
+		return guestError{fmt.Errorf("%s: %w", p.Module.Name, err), phase}
 	}
 	return nil
 }
@@ -86,7 +101,7 @@ const (
 // same for every attempt of one.
 func (a *attempt) derive(use, n uint64) [32]byte {
 	var text []byte
-	for _, x := range []uint64{a.Settings.Seed, uint64(a.Attempt.Stage), uint64(a.Attempt.Index), use, n} {
+	for _, x := range []uint64{a.Settings.Seed, uint64(a.Stage), uint64(a.Index), use, n} {
 		text = le.AppendUint64(text, x)
 	}
 	return sha256.Sum256(text)

@@ -2,23 +2,46 @@ package task
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
-	"strconv"
+
+	"github.com/motley/motley/internal/record"
 )
 
 const (
 	maxCounters    = 1000
 	maxCounterName = 200
+
+	// MaxSkips is how many skipped records and files are listed.
+	MaxSkips = 1000
 )
 
 // Stats are the counters of an attempt, or the totals of several.
 type Stats struct {
-	InputRecords   int64 // lines read from files
+	InputRecords   int64 // lines or rows read from files
 	InputBytes     int64
 	EmittedRecords int64 // by the mapper or reducer, before any combiner
 	OutputBytes    int64
 	SpilledBytes   int64
-	Counters       map[string]int64 // the user's own
+	Counters       map[string]int64 // the user's own, and those of built-ins
+
+	SkippedRecords, SkippedFiles int64  `cbor:",omitempty"`
+	Skips                        []Skip `cbor:",omitempty"`
+
+	Status string `cbor:",omitempty"` // the last that a guest reported
+	HotKey HotKey // of a reduce; it is not added up
+}
+
+// A Skip is a record or file that was left out.
+type Skip struct {
+	Where string `json:"where"`
+	Cause string `json:"cause"`
+}
+
+// A HotKey is a key, and about how many bytes its records have.
+type HotKey struct {
+	Key   string
+	Bytes int64
 }
 
 // Add adds other to s.
@@ -28,6 +51,10 @@ func (s *Stats) Add(other Stats) {
 	s.EmittedRecords += other.EmittedRecords
 	s.OutputBytes += other.OutputBytes
 	s.SpilledBytes += other.SpilledBytes
+	s.SkippedRecords += other.SkippedRecords
+	s.SkippedFiles += other.SkippedFiles
+	s.list(other.Skips...)
+	s.Status = cmp.Or(other.Status, s.Status)
 	for name, n := range other.Counters {
 		s.add(name, n)
 	}
@@ -51,49 +78,27 @@ func (s *Stats) count(name string, n int64) error {
 	return nil
 }
 
-// A reporter takes a guest's standard error. It counts the lines that read
-// reporter:counter:GROUP,NAME,N, as Hadoop Streaming does, and logs the rest.
-type reporter struct {
-	stats *Stats
-	log   func([]byte)
-	line  []byte // the start of a line that may yet be a counter's
-	plain bool   // the current line is not
+// list keeps the first few of what was skipped.
+func (s *Stats) list(skips ...Skip) {
+	s.Skips = append(s.Skips, skips[:min(len(skips), MaxSkips-len(s.Skips))]...)
 }
 
-var counterPrefix = []byte("reporter:counter:")
-
-func (r *reporter) Write(p []byte) (int, error) {
-	for text := range bytes.Lines(p) {
-		ended := text[len(text)-1] == '\n'
-		if r.plain {
-			r.log(text)
-			r.plain = !ended
-			continue
+// watchKeys finds the key with the most records in a sorted source. It looks only at
+// the first of each batch, which costs nothing and is right to within a batch.
+func watchKeys(sorted record.Source, hottest *HotKey) record.Source {
+	var key []byte
+	var run, last int64
+	return record.SourceFunc(func() (record.Batch, error) {
+		b, err := sorted.Next()
+		if err != nil {
+			return b, err
 		}
-		r.line = append(r.line, text...)
-		n := min(len(r.line), len(counterPrefix))
-		if !bytes.Equal(r.line[:n], counterPrefix[:n]) || len(r.line) > 2*maxCounterName {
-			r.log(r.line)
-			r.line, r.plain = r.line[:0], !ended
-		} else if ended {
-			if err := r.Close(); err != nil {
-				return 0, err
-			}
+		if first := b.First().Key(); !bytes.Equal(first, key) {
+			key, run = append(key[:0], first...), 0
+		} else if run += last; run > hottest.Bytes {
+			*hottest = HotKey{fmt.Sprintf("%.200s", key), run}
 		}
-	}
-	return len(p), nil
-}
-
-// Close ends the current line.
-func (r *reporter) Close() error {
-	line := r.line
-	r.line = r.line[:0]
-	report, isCounter := bytes.CutPrefix(bytes.TrimSpace(line), counterPrefix)
-	fields := bytes.Split(report, []byte(","))
-	n, err := strconv.ParseInt(string(bytes.TrimSpace(fields[len(fields)-1])), 10, 64)
-	if isCounter && len(fields) == 3 && err == nil {
-		return r.stats.count(string(fields[0])+"."+string(fields[1]), n)
-	}
-	r.log(line)
-	return nil
+		last = int64(len(b))
+		return b, nil
+	})
 }

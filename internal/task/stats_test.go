@@ -11,18 +11,18 @@ import (
 // The pipeline is tested with real guests, through the motley command.
 
 func TestReporterSeparatesCountersFromTheLog(t *testing.T) {
-	logged := "plain\nreporter:status:ok\nreporter:counter:a,b,x\n" + strings.Repeat("long ", 200) + "reporter:counter:a,b,100\n"
-	text := "reporter:counter:a,b,1\n" + logged + "reporter:counter:a,b, 2\r\nreporter:counter:c,d,-4"
+	logged := "plain\nreporter:other\nreporter:counter:a,b,x\n" + strings.Repeat("long ", 200) + "reporter:counter:a,b,100\n"
+	text := "reporter:counter:a,b,1\nreporter:status: half done\n" + logged + "reporter:counter:a,b, 2\r\nreporter:counter:c,d,-4"
 	for size := 1; size < 60; size++ {
 		var stats Stats
 		var log []byte
-		r := reporter{stats: &stats, log: func(text []byte) { log = append(log, text...) }}
+		r := reporter{stats: &stats, report: func(string) {}, log: func(text []byte) { log = append(log, text...) }}
 		for piece := range slices.Chunk([]byte(text), size) {
 			if _, err := r.Write(piece); err != nil {
 				t.Fatal(err)
 			}
 		}
-		if err := r.Close(); err != nil || string(log) != logged || !maps.Equal(stats.Counters, map[string]int64{"a.b": 3, "c.d": -4}) {
+		if err := r.Close(); err != nil || stats.Status != "half done" || string(log) != logged || !maps.Equal(stats.Counters, map[string]int64{"a.b": 3, "c.d": -4}) {
 			t.Fatalf("writes of %d: counted %v, logged %q, %v", size, stats.Counters, log, err)
 		}
 	}

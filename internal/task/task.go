@@ -6,11 +6,13 @@
 package task
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/motley/motley/internal/arena"
+	"github.com/motley/motley/internal/builtin"
 	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/protocol"
@@ -44,6 +46,9 @@ type Host interface {
 
 	// Log takes what guests write to standard error.
 	Log([]byte)
+
+	// Report takes a guest's word that it is alive, and its new status if it has one.
+	Report(status string)
 }
 
 // A Result is what a successful attempt has to report.
@@ -51,6 +56,7 @@ type Result struct {
 	Stats       Stats
 	Digest      uint64 // of partitioned output
 	Description plan.Description
+	Findings    []input.Finding `cbor:",omitempty"`
 }
 
 type attempt struct {
@@ -59,70 +65,89 @@ type attempt struct {
 	host   Host
 	mem    *arena.Arena
 	guests uint64 // how many have been started
+
+	reader  *input.Reader // of a map
+	tag     string        // of the source that is being mapped
+	omitted omissions
 }
 
 // Run runs t, with its large buffers in mem.
 func Run(t plan.Task, host Host, mem *arena.Arena) (Result, error) {
 	a := &attempt{Task: t, host: host, mem: mem}
-	var err error
-	switch t.Work.Kind {
-	case plan.Describe:
-		err = a.describe()
-	case plan.Sample:
-		err = a.sample()
-	case plan.Map:
-		err = a.withOutput(a.mapInto)
-	case plan.Reduce:
-		err = a.withOutput(a.reduceInto)
-	default:
-		err = fmt.Errorf("unknown kind of task %q", t.Work.Kind)
+	err := a.work()
+	if omitted := a.diagnose(err); len(omitted) > 0 {
+		mem.Reset()
+		a = &attempt{Task: t, host: host, mem: mem, omitted: omitted}
+		if err = a.work(); err != nil && a.Stats.SkippedRecords > t.Settings.SkipRecords && errors.As(err, new(guestError)) {
+			err = TooManyBad(t.Settings, err.Error())
+		}
 	}
 	return a.Result, err
 }
 
-func (a *attempt) describe() error {
-	err := a.runGuest(a.Work.Program, protocol.Describe, record.Batches(), func(b record.Batch, _ int) error {
-		for r := range b.All() {
-			value := string(r.Value())
-			switch d := &a.Description; string(r.Key()) {
-			case "combine":
-				d.Combine = fmt.Sprintf("%.100s", value)
-			case "reduce":
-				d.Reduce = fmt.Sprintf("%.100s", value)
-			case "sorted":
-				d.Sorted = value == "true"
-			case "sort-values":
-				d.SortValues = value == "true"
-			default:
-				return fmt.Errorf("asks for %.100q, which this Motley does not know", r.Key())
-			}
-		}
-		return nil
-	})
-	if errors.Is(err, protocol.ErrNotSDK) {
-		return fmt.Errorf("%w; run a plain filter with --map or --reduce", err)
+func (a *attempt) work() error {
+	switch a.Work.Kind {
+	case plan.Describe:
+		return a.describe()
+	case plan.Survey:
+		return a.survey()
+	case plan.Sample:
+		return a.sample()
+	case plan.Map:
+		return a.withOutput(a.mapInto)
+	case plan.Reduce:
+		return a.withOutput(a.reduceInto)
 	}
-	return err
+	return fmt.Errorf("unknown kind of task %q", a.Work.Kind)
+}
+
+// split returns the task's files. Without any it is empty.
+func (a *attempt) split() input.Split {
+	data, _ := a.Input(plan.Data)
+	return data.Split
+}
+
+// eachSource gives visit a reader for each source that the split has files of.
+func (a *attempt) eachSource(visit func(*input.Reader, plan.Source) error) (err error) {
+	r := input.NewReader(a.split(), a.host.OpenFile)
+	if a.reader = r; len(a.omitted) > 0 {
+		r.Omit = a.omit
+	}
+	for index := range r.Sources() {
+		s := a.Work.Source(index)
+		r.Options, a.tag = input.Options{Format: s.Format, AllColumns: s.AllColumns, Fields: s.Rows, Limit: a.Work.Limit}, s.Tag
+		if !s.Map.IsGuest() {
+			r.KeyFields = a.Work.KeyFields
+		}
+		if err = visit(r, s); err != nil {
+			break
+		}
+	}
+	return cmp.Or(err, r.Close())
+}
+
+// read returns the next records of a map's input, and says how far that is.
+func (a *attempt) read() (record.Batch, error) {
+	b, err := a.reader.Next()
+	a.host.Advance(a.reader.Position())
+	return b, err
 }
 
 // mapInto maps the task's split, and closes out.
 func (a *attempt) mapInto(out record.Sink) error {
-	out = a.withCombiners(out)
-	mapper, keyFields := a.Work.Program, 0
-	if !mapper.IsGuest() {
-		keyFields = a.Work.KeyFields
+	if a.Work.Tagged {
+		out = record.Rewrite(out, func(b record.Batch, r record.Record) record.Batch {
+			return b.AppendParts(r.Key(), []byte("\t"), []byte(a.tag), r.Rest())
+		})
 	}
-	data, _ := a.Input(plan.Data) // without one, the split is empty
-	lines := input.NewReader(data.Split, a.host.OpenFile, keyFields)
-	src := record.SourceFunc(func() (record.Batch, error) {
-		b, err := lines.Next()
-		a.host.Advance(lines.Position())
-		return b, err
+	out = a.withCombiners(out)
+	err := a.eachSource(func(r *input.Reader, s plan.Source) error {
+		r.Reject = a.skipRecord
+		return a.run(s.Map, protocol.Map, record.SourceFunc(a.read), out)
 	})
-	err := a.run(mapper, protocol.Map, src, out)
-	a.Stats.InputBytes, a.Stats.InputRecords = lines.Position().Done, lines.Lines()
-	if closeErr := lines.Close(); err == nil {
-		err = closeErr
+	a.Stats.InputBytes, a.Stats.InputRecords = a.reader.Position().Done, a.reader.Count()
+	for column, n := range a.reader.Missing {
+		a.Stats.add("missing."+column, n)
 	}
 	if err != nil {
 		return err
@@ -133,7 +158,7 @@ func (a *attempt) mapInto(out record.Sink) error {
 // reduceInto sorts and reduces the task's partitions, and closes out.
 func (a *attempt) reduceInto(out record.Sink) error {
 	sorter := a.newSorter()
-	in := a.withCombiners(sorter)
+	in := a.withCombiners(a.Work.KeyOrder.Wrap(sorter, a.Work.Order == shuffle.ByKeyAndValue))
 	for _, data := range a.Inputs {
 		err := record.Each(a.host.OpenShuffle(data.From, data.Partition), func(b record.Batch) error {
 			a.Stats.InputBytes += int64(len(b))
@@ -148,12 +173,13 @@ func (a *attempt) reduceInto(out record.Sink) error {
 	}
 	a.Stats.SpilledBytes = sorter.Spilled()
 	sorted, given := sorter.Sorted(), 0
-	src := record.SourceFunc(func() (record.Batch, error) {
+	unwrapped := a.Work.KeyOrder.Unwrap(record.SourceFunc(func() (record.Batch, error) {
 		b, err := sorted.Next()
 		given += len(b)
 		a.host.Reduced(float64(given) / float64(max(sorter.Size(), 1)))
 		return b, err
-	})
+	}))
+	src := watchKeys(unwrapped, &a.Stats.HotKey)
 	if err := a.run(a.Work.Program, protocol.Reduce, src, out); err != nil {
 		return err
 	}
@@ -163,7 +189,7 @@ func (a *attempt) reduceInto(out record.Sink) error {
 // sample maps the task's split, and writes bounds that divide its keys evenly.
 func (a *attempt) sample() error {
 	sorter := a.newSorter()
-	if err := a.mapInto(sorter); err != nil {
+	if err := a.mapInto(a.Work.KeyOrder.Wrap(sorter, false)); err != nil {
 		return err
 	}
 	bounds, err := shuffle.ChooseBounds(sorter.Sorted(), sorter.Size(), a.Work.Partitions)
@@ -188,10 +214,17 @@ func (a *attempt) run(p plan.Program, phase protocol.Phase, src record.Source, o
 		a.Stats.EmittedRecords += int64(count)
 		return out.Put(b)
 	}
-	if p.IsGuest() {
+	switch {
+	case p.IsGuest() || p.Usage.OutputSeparator != "":
 		return a.runGuest(p, phase, src, put)
+	case phase == protocol.Map:
+		return builtin.Mapping{Name: p.Builtin, Template: p.Usage.Template, KeyFields: a.Work.KeyFields, Count: a.Stats.add}.Map(src, counting(put))
 	}
-	return p.Builtin.Reduce(src, counting(put))
+	t := builtin.Task{Largest: a.Work.Largest, BufferBytes: a.Settings.BufferBytes, Count: a.Stats.add}
+	for _, s := range a.Work.Sources {
+		t.Tags = append(t.Tags, s.Tag)
+	}
+	return p.Builtin.Reduce(t, src, counting(put))
 }
 
 func counting(put func(record.Batch, int) error) func(record.Batch) error {

@@ -38,6 +38,7 @@ type Resource[T float64 | int64] struct {
 type Progress struct {
 	Attempt  plan.AttemptID
 	Fraction float64
+	Status   string `cbor:",omitempty"` // as its guest last reported
 }
 
 // An Outcome is how an attempt ended.

@@ -130,3 +130,17 @@ func (tx *Tx) EndJob(j api.Job, now time.Time) {
 	tx.exec("UPDATE jobs SET state = ?, ended = ?, summary = ? WHERE id = ?", j.State, now, wire.Encode(summary{j.Progress, j.Failure}), j.ID)
 	tx.exec("DELETE FROM work WHERE job = ?", j.ID)
 }
+
+// ReplayTime is how long a failed task can be replayed.
+const ReplayTime = 7 * 24 * time.Hour
+
+// AddReplay keeps the plan that replays a job's failed task, and drops old ones.
+func (tx *Tx) AddReplay(job plan.JobID, p plan.Job, now time.Time) {
+	tx.exec("DELETE FROM replays WHERE (SELECT ended FROM jobs WHERE id = job) < ?", now.Add(-ReplayTime))
+	tx.exec("INSERT INTO replays VALUES (?, ?)", job, wire.Encode(p))
+}
+
+// Replay returns that plan, as wire.Encode made it.
+func (tx *Tx) Replay(job plan.JobID) ([]byte, bool) {
+	return first(tx, column[[]byte], "SELECT plan FROM replays WHERE job = ?", job)
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -71,13 +70,13 @@ func (s *Server) drive(job api.Job, work catalog.Work, p plan.Job) {
 	var started *manager.Job
 	var err error
 	if p.Stages != nil {
-		started, err = s.startPlan(j, p)
+		started, err = s.startPlan(j, p, working)
 	}
 	go func() {
 		defer cancel()
 		if p.Stages == nil {
 			if p, err = s.plan(ctx, j); err == nil {
-				started, err = s.startPlan(j, p)
+				started, err = s.startPlan(j, p, working)
 			}
 		}
 		ending := core.Ending{Err: err}
@@ -85,26 +84,32 @@ func (s *Server) drive(job api.Job, work catalog.Work, p plan.Job) {
 			ending = started.Wait(ctx)
 		}
 		if s.ctx.Err() == nil {
-			s.finish(j, ending)
+			s.finish(j, p, ending)
 		}
 	}()
 }
 
-// plan makes and records a job's plan. An SDK job is first asked what it consists of.
+// The plans that a job may run in one epoch, whose attempts must be told apart.
+const (
+	describing = iota
+	surveying
+	working
+	steps
+)
+
+// plan makes and records a job's plan.
 func (s *Server) plan(ctx context.Context, j *runningJob) (plan.Job, error) {
-	request := j.work.Request
-	if module := j.work.SDKJob; module != (plan.Module{}) {
-		asking := j.submitted(plan.DescribeJob(request.Settings, module), 2*int(s.catalog.Epoch))
-		asking.Prelude = true
-		described := s.manager.Submit(asking, s.recorder(false)).Wait(ctx)
-		if described.Err != nil {
-			return plan.Job{}, described.Err
-		}
-		if err := request.UseSDKJob(module, described.Results[0].Task.Description); err != nil {
-			return plan.Job{}, fmt.Errorf("%s: %w", module.Name, err)
-		}
+	build := func(r plan.Request) (plan.Job, error) {
+		return catalog.Get(s.catalog, func(tx *catalog.Tx) (plan.Job, error) { return plan.Build(r, shelf{tx}) })
 	}
-	p, err := catalog.Get(s.catalog, func(tx *catalog.Tx) (plan.Job, error) { return plan.Build(request, shelf{tx}) })
+	p, err := manager.Plan(j.work.Request, j.work.SDKJob, build, func(prelude plan.Job) (core.Ending, error) {
+		started, err := s.startPlan(j, prelude, map[plan.Kind]int{plan.Describe: describing, plan.Survey: surveying}[prelude.Stages[0].Work.Kind])
+		if err != nil {
+			return core.Ending{}, err
+		}
+		ending := started.Wait(ctx)
+		return ending, ending.Err
+	})
 	if err == nil {
 		err = s.checkFits(p.TaskMemory())
 	}
@@ -115,15 +120,15 @@ func (s *Server) plan(ctx context.Context, j *runningJob) (plan.Job, error) {
 	return p, err
 }
 
-func (j *runningJob) submitted(p plan.Job, generation int) core.Submitted {
-	return core.Submitted{Job: j.ID, Plan: p, Pool: j.Pool, Priority: sched.Priority(j.Priority.Steps()), Generation: generation}
-}
-
-func (s *Server) startPlan(j *runningJob, p plan.Job) (*manager.Job, error) {
-	submitted := j.submitted(p, 2*int(s.catalog.Epoch)+1)
-	submitted.Inputs = map[plan.StageID][]sched.Input{}
+func (s *Server) startPlan(j *runningJob, p plan.Job, step int) (*manager.Job, error) {
+	submitted := core.Submitted{
+		Job: j.ID, Plan: p, Pool: j.Pool, Priority: sched.Priority(j.Priority.Steps()), Prelude: step != working,
+		Inputs: map[plan.StageID][]sched.Input{}, Generation: steps*int(s.catalog.Epoch) + step,
+	}
 	err := s.catalog.View(func(tx *catalog.Tx) error {
-		submitted.History = tx.Records(j.ID)
+		if step == working {
+			submitted.History = tx.Records(j.ID)
+		}
 		for i, stage := range p.Stages {
 			for _, in := range stage.Inputs {
 				for _, split := range in.Splits {
@@ -136,7 +141,7 @@ func (s *Server) startPlan(j *runningJob, p plan.Job) (*manager.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.manager.Submit(submitted, s.recorder(true)), nil
+	return s.manager.Submit(submitted, s.recorder(step == working)), nil
 }
 
 // recorder logs records without holding up the next task. A crash can then lose
@@ -158,7 +163,7 @@ func (s *Server) recorder(forRestart bool) func([]core.Record) {
 }
 
 // finish publishes a job's output and records its end, in one step.
-func (s *Server) finish(j *runningJob, ending core.Ending) {
+func (s *Server) finish(j *runningJob, p plan.Job, ending core.Ending) {
 	intent := j.work.Request.Settings.Intent.ID
 	var files []layout.FileID
 	end := func(tx *catalog.Tx) (err error) {
@@ -166,7 +171,9 @@ func (s *Server) finish(j *runningJob, ending core.Ending) {
 			files, err = s.publish(tx, j, ending)
 		}
 		tx.EndIntent(intent)
-		tx.EndJob(s.conclude(j.Job, ending), time.Now())
+		if tx.EndJob(s.conclude(j.Job, ending), time.Now()); ending.Failed != nil {
+			tx.AddReplay(j.ID, p.Replay(*ending.Failed), time.Now())
+		}
 		return err
 	}
 	err := s.catalog.Update(end)
@@ -196,7 +203,7 @@ func (s *Server) publish(tx *catalog.Tx, j *runningJob, ending core.Ending) ([]l
 	}
 	session := s.session(tx, caller{Token: api.Token{Name: j.Owner}})
 	session.Admin = j.work.Admin
-	return session.Publish(j.Output, j.work.Overwrite, parts)
+	return session.Publish(j.Output, j.work.Overwrite, parts, j.work.Request.Compression.Extension())
 }
 
 func (s *Server) conclude(job api.Job, ending core.Ending) api.Job {

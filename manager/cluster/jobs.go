@@ -33,9 +33,10 @@ func (s *Server) present(c caller, job api.Job) api.Job {
 		job.Progress, _ = s.manager.Progress(job.ID)
 	}
 	if !c.owns(job) {
-		job.Failure, job.Output = nil, ""
+		job.Failure, job.Output, job.Skew = nil, "", nil
 		for i := range job.Stages {
-			job.Stages[i].Counters = nil
+			stage := &job.Stages[i]
+			stage.Counters, stage.Skips, stage.Status = nil, nil, ""
 		}
 	}
 	return job
@@ -90,4 +91,21 @@ func (s *Server) cancelJob(ctx context.Context, c caller, q api.JobQuery) (api.J
 		}
 	}
 	return job, err
+}
+
+func (s *Server) replayJob(_ context.Context, c caller, q api.JobQuery) (api.Replay, error) {
+	job, err := s.findJob(c, q.ID, false)
+	if err != nil {
+		return api.Replay{}, err
+	}
+	return catalog.Get(s.catalog, func(tx *catalog.Tx) (api.Replay, error) {
+		p, found := tx.Replay(job.ID)
+		switch {
+		case job.State != api.Failed:
+			return api.Replay{}, api.Conflict("job %d has not failed; it is %s", job.ID, job.State)
+		case !found:
+			return api.Replay{}, api.NotFound("job %d did not fail in a map or a reduce, or did so over a week ago", job.ID)
+		}
+		return api.Replay{Plan: p}, nil
+	})
 }

@@ -61,6 +61,7 @@ func (s *Server) routes() http.Handler {
 	route(r, api.ListJobs, s.listJobs)
 	route(r, api.JobLogs, s.jobLogs)
 	route(r, api.CancelJob, s.cancelJob)
+	route(r, api.ReplayJob, s.replayJob)
 	return s.authenticate(mux)
 }
 

@@ -94,24 +94,24 @@ func (r *resolver) resolve(spec api.JobSpec) (w catalog.Work, err error) {
 	if err := spec.Check(); err != nil {
 		return w, api.Invalid("%v", err)
 	}
-	if len(spec.Inputs) > 0 && spec.Tasks > 0 || spec.Job != nil && spec.Map != (api.Program{}) {
+	tagged := spec.Tagged
+	switch {
+	case len(spec.Inputs)+len(tagged) > 0 && spec.Tasks > 0 || spec.Job != nil && spec.Map != (api.Program{}):
 		return w, api.Invalid("a job has either inputs or a number of tasks, and either an SDK job or a mapper")
+	case len(tagged) == 0:
+		tagged = []api.TaggedInput{{Inputs: spec.Inputs, Format: spec.Format}}
+	case len(spec.Inputs) > 0:
+		return w, api.Invalid("either all of a job's inputs have tags, or none")
 	}
 	w = catalog.Work{Request: spec.Request(), Overwrite: spec.Overwrite, Admin: r.Admin}
 	request := &w.Request
 	request.Settings.Owner = r.User
-	for _, in := range spec.Inputs {
-		files, err := r.Inputs(in.Path)
-		if err != nil {
-			return w, fmt.Errorf("input %w", err)
+	for _, in := range tagged {
+		if err := api.CheckName(in.Tag); err != nil && len(spec.Tagged) > 0 {
+			return w, fmt.Errorf("tag: %w", err)
 		}
-		for _, e := range files {
-			if f := r.use(e, "dfs:"+e.Path); f.Size > 0 {
-				if len(files) == 1 {
-					f.Name = cmp.Or(in.Name, f.Name)
-				}
-				request.Files = append(request.Files, f)
-			}
+		if err := r.addSource(request, in); err != nil {
+			return w, err
 		}
 	}
 	if request.Settings.SideFiles, err = r.sideFiles(spec.SideFiles); err != nil {
@@ -122,12 +122,32 @@ func (r *resolver) resolve(spec api.JobSpec) (w catalog.Work, err error) {
 			return w, err
 		}
 	}
-	if request.Map.Builtin.Aggregates() {
-		return w, api.Invalid("%s is a reducer, not a mapper", request.Map.Builtin)
+	if err := request.Check(); err != nil {
+		return w, api.Invalid("%v", err)
 	}
 	job, err := r.program(api.Program{Module: spec.Job})
 	w.SDKJob = job.Module
 	return w, err
+}
+
+func (r *resolver) addSource(request *plan.Request, tagged api.TaggedInput) error {
+	for _, in := range tagged.Inputs {
+		files, err := r.Inputs(in.Path)
+		if err != nil {
+			return fmt.Errorf("input %w", err)
+		}
+		for _, e := range files {
+			if f := r.use(e, "dfs:"+e.Path); f.Size > 0 {
+				if f.Source = len(request.Sources); len(files) == 1 {
+					f.Name = cmp.Or(in.Name, f.Name)
+				}
+				request.Files = append(request.Files, f)
+			}
+		}
+	}
+	mapper, err := r.program(tagged.Map)
+	request.Sources = append(request.Sources, plan.Source{Tag: tagged.Tag, Format: tagged.Format, Map: mapper})
+	return err
 }
 
 func (r *resolver) use(e catalog.Entry, name string) input.File {
@@ -137,10 +157,8 @@ func (r *resolver) use(e catalog.Entry, name string) input.File {
 }
 
 func (r *resolver) program(p api.Program) (plan.Program, error) {
-	if b := builtin.Reducer(p.Builtin); p.Module == nil && (b == "" || b.Known()) {
-		return plan.Program{Builtin: b}, nil
-	} else if p.Module == nil {
-		return plan.Program{}, api.Invalid("%q is not one of the built-ins %v", b, builtin.All())
+	if p.Module == nil {
+		return plan.Program{Builtin: builtin.Name(p.Builtin), Usage: p.Usage}, nil
 	}
 	e, err := r.Find(p.Module.Path)
 	if err == nil && (e.Folder || e.Size > plan.MaxModuleBytes) {
@@ -151,7 +169,7 @@ func (r *resolver) program(p api.Program) (plan.Program, error) {
 	}
 	f := r.use(e, cmp.Or(p.Module.Name, "dfs:"+e.Path))
 	// The file's ID, unlike its digest, is not the user's to choose.
-	return plan.Program{Module: plan.Module{Name: f.Name, Digest: fmt.Sprintf("file-%d-%d", e.ID, e.Modified.UnixMilli()), Stored: e.ID, Size: e.Size}}, nil
+	return plan.Program{Usage: p.Usage, Module: plan.Module{Name: f.Name, Digest: fmt.Sprintf("file-%d-%d", e.ID, e.Modified.UnixMilli()), Stored: e.ID, Size: e.Size}}, nil
 }
 
 func (r *resolver) sideFiles(sources []api.Source) (all []input.File, err error) {

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/task"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/sched"
 )
@@ -29,7 +31,7 @@ type attempt struct {
 	grant    *sched.Grant
 	started  time.Time
 	seen     time.Time // when its node last said that it was running
-	fraction float64
+	progress wire.Progress
 }
 
 func (c *Core) start(grant *sched.Grant) {
@@ -108,7 +110,10 @@ func (c *Core) finish(node peer.ID, result wire.Result) {
 		if used != nil && used.Task.Digest != result.Task.Digest {
 			c.restartConsumers(t.stage)
 		}
-		if !j.last().incomplete() {
+		if settings := j.plan.Settings; t.stage.skipped > settings.SkipRecords && len(result.Task.Stats.Skips) > 0 {
+			skip := result.Task.Stats.Skips[0]
+			c.end(j, &api.Failure{Cause: task.TooManyBad(settings, skip.Cause).Error(), Input: skip.Where, Task: r.TaskName, Node: string(node)})
+		} else if !j.last().incomplete() {
 			c.end(j, nil)
 		}
 	case wire.Declined:
@@ -118,6 +123,7 @@ func (c *Core) finish(node peer.ID, result wire.Result) {
 		c.countLoss(t, r)
 	default:
 		// A guest would only fail again: a retry has the same input and seed.
+		j.failed = &a.id.TaskID
 		c.end(j, r.failure())
 	}
 }
@@ -161,6 +167,7 @@ func (c *Core) countLoss(t *taskState, r Record) {
 	j := t.stage.job
 	if t.losses++; t.losses >= maxLosses && c.job(j.id) == j {
 		r.Cause = fmt.Sprintf("%s (the task was lost %d times)", r.Cause, t.losses)
+		j.failed = &r.Attempt.TaskID
 		c.end(j, r.failure())
 	}
 }

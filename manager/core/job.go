@@ -18,6 +18,7 @@ type job struct {
 	generation int
 	nodes      map[peer.ID]bool // that may have some of its files
 	changed    bool
+	failed     *plan.TaskID // that ended it
 }
 
 type stage struct {
@@ -29,8 +30,9 @@ type stage struct {
 
 	sched   *sched.Stage // has the tasks with no attempt that is running or that counts
 	done    int
-	version int  // of its set of outputs; a loss starts a new one
-	located bool // the scheduler knows where its sources' outputs are
+	skipped int64 // records, by the attempts that count
+	version int   // of its set of outputs; a loss starts a new one
+	located bool  // the scheduler knows where its sources' outputs are
 
 	started, ended time.Time
 
@@ -89,6 +91,7 @@ func newJob(e Submitted, scheduler *sched.Scheduler) *job {
 func (t *taskState) apply(r Record) {
 	s := t.stage
 	if r.Revoked {
+		s.skipped -= t.output.Task.Stats.SkippedRecords
 		t.output = nil
 		s.done--
 		s.version++
@@ -109,6 +112,7 @@ func (t *taskState) apply(r Record) {
 	if r.Outcome == wire.Succeeded {
 		r.Log = "" // which only the record's reader wants
 		t.output, t.used = &output{Record: &r}, &r
+		s.skipped += r.Task.Stats.SkippedRecords
 		s.done++
 	}
 }

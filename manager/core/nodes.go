@@ -83,7 +83,7 @@ func (c *Core) hear(id peer.ID, report wire.Report) {
 	c.sched.SetHeadroom(sched.NodeID(id), n.headroom())
 	for _, p := range report.Running {
 		if a := n.attempt(p.Attempt); a != nil {
-			a.seen, a.fraction = c.now, p.Fraction
+			a.seen, a.progress = c.now, p
 			a.grant.Progress(p.Fraction)
 		} else {
 			c.send(id, wire.Order{Kill: &p.Attempt})

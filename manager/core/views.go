@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/task"
@@ -90,8 +92,10 @@ func (c *Core) Progress(id plan.JobID) (api.Progress, bool) {
 				continue
 			}
 			if p.Running++; a == a.task.running[0] {
-				p.Stages[a.id.Stage].Progress += a.fraction
+				p.Stages[a.id.Stage].Progress += a.progress.Fraction
 			}
+			stage := &p.Stages[a.id.Stage]
+			stage.Status = cmp.Or(a.progress.Status, stage.Status)
 		}
 	}
 	why := string(j.sched.Why())
@@ -123,6 +127,7 @@ func (j *job) progress() (p api.Progress) {
 			Seconds:      s.ended.Sub(s.started).Seconds(),
 			InputRecords: stats.InputRecords, InputBytes: stats.InputBytes, EmittedRecords: stats.EmittedRecords,
 			OutputBytes: stats.OutputBytes, SpilledBytes: stats.SpilledBytes, Counters: stats.Counters,
+			SkippedRecords: stats.SkippedRecords, SkippedFiles: stats.SkippedFiles, Skips: stats.Skips, Rows: j.plan.Stages[i].Work.ReadsRows(), Status: stats.Status,
 		})
 	}
 	return p
@@ -134,16 +139,26 @@ type Ending struct {
 	Err error // ErrCancelled, an *api.Failure, or nil
 	api.Progress
 	Results []wire.Result // that count in the last stage, if Err is nil
+	Failed  *plan.TaskID  // if one task was the cause
 }
 
 func (j *job) ending(err error) Ending {
-	e := Ending{Job: j.id, Err: err, Progress: j.progress()}
+	e := Ending{Job: j.id, Err: err, Progress: j.progress(), Failed: j.failed}
 	if err == nil {
+		e.Skew = j.skew()
 		for _, t := range j.last().tasks {
 			e.Results = append(e.Results, t.output.Result)
 		}
 	}
 	return e
+}
+
+// Findings returns those of a survey.
+func (e Ending) Findings() (all []input.Finding) {
+	for _, r := range e.Results {
+		all = append(all, r.Task.Findings...)
+	}
+	return all
 }
 
 // Parts returns the attempts whose parts make the job's result.
@@ -159,5 +174,6 @@ func (r Record) failure() *api.Failure {
 }
 
 func (j *job) taskName(id plan.TaskID) string {
-	return string(j.plan.Stages[id.Stage].Work.Kind) + " " + strconv.Itoa(id.Index)
+	stage := j.plan.Stages[id.Stage]
+	return string(stage.Work.Kind) + " " + strconv.Itoa(cmp.Or(stage.Only, &plan.Place{Index: id.Index}).Index)
 }

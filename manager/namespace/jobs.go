@@ -1,7 +1,6 @@
 package namespace
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -29,21 +28,8 @@ func (s Session) Files(p string) (files []catalog.Entry, err error) {
 			}
 		}
 	}
-	slices.SortFunc(files, func(a, b catalog.Entry) int { return walkOrder(a.Path, b.Path) })
+	slices.SortFunc(files, func(a, b catalog.Entry) int { return input.WalkOrder(a.Path, b.Path) })
 	return files, nil
-}
-
-// walkOrder compares paths name by name.
-func walkOrder(a, b string) int {
-	for a != "" && b != "" {
-		var x, y string
-		x, a, _ = strings.Cut(a, "/")
-		y, b, _ = strings.Cut(b, "/")
-		if x != y {
-			return cmp.Compare(x, y)
-		}
-	}
-	return cmp.Compare(a, b)
 }
 
 // Inputs returns the files that a job's input names, by the rules of input.List.
@@ -60,26 +46,12 @@ func (s Session) Inputs(pattern string) ([]catalog.Entry, error) {
 	}
 	files, err := s.Files(top.Path)
 	files = slices.DeleteFunc(files, func(e catalog.Entry) bool {
-		return !selects(glob, strings.TrimPrefix(strings.TrimPrefix(e.Path, top.Path), "/"))
+		return !input.Selects(glob, strings.TrimPrefix(strings.TrimPrefix(e.Path, top.Path), "/"))
 	})
 	if err == nil && len(files) == 0 && glob != "**" {
 		err = api.NotFound("%s: no file matches", pattern)
 	}
 	return files, err
-}
-
-// selects reports whether a glob matches a file or a folder above it, with nothing
-// hidden on the way.
-func selects(glob, file string) bool {
-	if file == "" || slices.ContainsFunc(strings.Split(file, "/"), input.Hidden) {
-		return false
-	}
-	for ; file != "."; file = path.Dir(file) {
-		if doublestar.MatchUnvalidated(strings.TrimSuffix(glob, "/"), file) {
-			return true
-		}
-	}
-	return false
 }
 
 // Use keeps a staged file for a while longer.
@@ -103,7 +75,7 @@ func (s Session) CheckOutput(p string, overwrite bool) (string, layout.Policy, e
 }
 
 // Publish makes a job's output, in place of any earlier one, and returns its files.
-func (s Session) Publish(p string, overwrite bool, parts []layout.Content) (files []layout.FileID, err error) {
+func (s Session) Publish(p string, overwrite bool, parts []layout.Content, extension string) (files []layout.FileID, err error) {
 	p, policy, err := s.CheckOutput(p, overwrite)
 	if err != nil {
 		return nil, err
@@ -118,7 +90,7 @@ func (s Session) Publish(p string, overwrite bool, parts []layout.Content) (file
 	}
 	written := []api.Written{{Path: path.Join(p, output.SuccessMark), Content: layout.Content{Digest: layout.EmptyDigest}}}
 	for i, part := range parts {
-		written = append(written, api.Written{Path: path.Join(p, output.PartName(i, len(parts))), Content: part})
+		written = append(written, api.Written{Path: path.Join(p, output.PartName(i, len(parts))+extension), Content: part})
 	}
 	for _, w := range written {
 		id, err := s.Create(w, "", false)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"strings"
 	"sync/atomic"
 	"unsafe"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/scratch"
+	"github.com/motley/motley/internal/wire"
 )
 
 // A board is memory that a worker shares with its agent. Posting to it
@@ -21,6 +23,8 @@ type board struct {
 
 	piece, start, end, done atomic.Int64  // an input.Position
 	fraction                atomic.Uint64 // of a reduce, as the bits of a float
+
+	status [200]byte // padded with zeros; a reader may catch it half changed
 
 	logSize          atomic.Uint64
 	logHead, logTail [logPart]byte // the tail is a ring
@@ -70,6 +74,7 @@ func (b *board) reset() {
 	b.activity.Store(inHost)
 	b.setPosition(input.Position{})
 	b.setFraction(0)
+	b.setStatus("")
 	b.logSize.Store(0)
 }
 
@@ -95,12 +100,15 @@ const fetching = 1. / 3
 
 func (b *board) setFraction(f float64) { b.fraction.Store(math.Float64bits(f)) }
 
-// progress returns how much is done of a task whose split, if any, has so many bytes.
-func (b *board) progress(splitBytes int64) float64 {
+func (b *board) setStatus(text string) { clear(b.status[copy(b.status[:], text):]) }
+
+// progress returns how a task stands whose split, if any, has so many bytes.
+func (b *board) progress(splitBytes int64) wire.Progress {
+	p := wire.Progress{Fraction: math.Float64frombits(b.fraction.Load()), Status: strings.TrimRight(string(b.status[:]), "\x00")}
 	if splitBytes > 0 {
-		return float64(b.done.Load()) / float64(splitBytes)
+		p.Fraction = float64(b.done.Load()) / float64(splitBytes)
 	}
-	return math.Float64frombits(b.fraction.Load())
+	return p
 }
 
 // appendLog keeps the start and the end of all that it is given.

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"time"
@@ -24,10 +25,18 @@ func (h *host) Reduced(fraction float64) { h.board.setFraction(fetching + (1-fet
 
 func (h *host) Log(text []byte) { h.board.appendLog(text) }
 
+func (h *host) Report(status string) {
+	if h.board.moves.Add(1); status != "" {
+		h.board.setStatus(status)
+	}
+}
+
 func (h *host) RunGuest(g task.Guest) error {
 	settings := h.req.Task.Settings
 	guest := wasm.Guest{
-		Args:        append([]string{filepath.Base(g.Module.Name)}, settings.Args...),
+		Args:        append([]string{filepath.Base(g.Module.Name)}, g.Args...),
+		TempDir:     h.req.ScratchDir,
+		TempBytes:   cmp.Or(settings.TempBytes, plan.DefaultTempBytes),
 		Env:         g.Env,
 		MemoryBytes: settings.MemoryBytes,
 		Seed:        g.Seed,
@@ -46,6 +55,9 @@ func (h *host) RunGuest(g task.Guest) error {
 		}
 		defer root.Close()
 		guest.Files = root.FS()
+		if _, err := root.Lstat("tmp"); err == nil {
+			guest.TempDir = "" // which would hide that side file
+		}
 	}
 	return h.runGuest(g.Module, guest)
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/shirou/gopsutil/v3/process"
@@ -54,6 +56,7 @@ func (p *Process) start(scratchDir string, priority sysproc.Priority) error {
 		return err
 	}
 	p.cmd = exec.Command(self, Command) //nolint:noctx // a worker serves many tasks, until Stop
+	p.cmd.Env = slices.DeleteFunc(os.Environ(), isSecret)
 	p.cmd.ExtraFiles, p.cmd.Stderr = []*os.File{boardFile}, &p.crash
 	stdin, stdinErr := p.cmd.StdinPipe()
 	stdout, stdoutErr := p.cmd.StdoutPipe()
@@ -65,6 +68,11 @@ func (p *Process) start(scratchDir string, priority sysproc.Priority) error {
 	}
 	p.pipe, p.probe = wire.NewPipe(stdout, stdin), &process.Process{Pid: int32(p.cmd.Process.Pid)}
 	return nil
+}
+
+// isSecret picks the variables that a worker must not have, in case a guest breaks out.
+func isSecret(variable string) bool {
+	return strings.HasPrefix(variable, "AWS_") || strings.HasPrefix(variable, "MOTLEY_TOKEN=")
 }
 
 // Alive reports whether the worker can take another request.
@@ -104,7 +112,7 @@ type Result struct {
 
 // Do gives the worker a request and watches over it, telling progress how much
 // of it is done. If ctx ends or a limit is passed, it kills the worker.
-func (p *Process) Do(ctx context.Context, req Request, feed Feed, limits Limits, progress func(fraction float64)) Result {
+func (p *Process) Do(ctx context.Context, req Request, feed Feed, limits Limits, progress func(wire.Progress)) Result {
 	p.board.reset()
 	split := req.split()
 	var r reply

@@ -29,7 +29,7 @@ type store struct {
 }
 
 func (s *store) OpenFile(p input.Piece) (input.Handle, error) {
-	if p.Stored == 0 {
+	if !p.Remote() {
 		return input.OpenLocal(p)
 	}
 	return fed{s.server, call{Index: slices.Index(s.req.split(), p)}}, nil

@@ -19,6 +19,7 @@ import (
 	"github.com/motley/motley/dfs/transfer"
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/auth"
+	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
@@ -50,14 +51,18 @@ type (
 	Health  = api.Health
 	Removal = api.Removal
 
-	JobID      = plan.JobID
-	Job        = api.Job
-	JobSpec    = api.JobSpec
-	JobOptions = api.JobOptions
-	Source     = api.Source
-	Program    = api.Program
-	Attempt    = api.Attempt
-	Failure    = api.Failure
+	JobID        = plan.JobID
+	Job          = api.Job
+	JobSpec      = api.JobSpec
+	JobOptions   = api.JobOptions
+	Source       = api.Source
+	Program      = api.Program
+	ProgramUsage = plan.Usage
+	Format       = input.Format
+	TaggedInput  = api.TaggedInput
+	Streaming    = api.Streaming
+	Attempt      = api.Attempt
+	Failure      = api.Failure
 )
 
 // How long a call waits for a manager that has never answered, and for one that has.

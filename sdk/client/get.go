@@ -55,6 +55,14 @@ func (c *Client) eachLocated(ctx context.Context, files []File, visit func(int, 
 	return nil
 }
 
+// A Reader reads any part of a stored file. It is fast in order, and not for concurrent use.
+type Reader = dfs.Reader
+
+// Open returns a Reader that fetches no more than it is asked for, or than the bytes before until.
+func (c *Client) Open(ctx context.Context, f File, until int64) *Reader {
+	return c.file(f, nil).NewReader(ctx, until)
+}
+
 // Cat writes files to w, one after another.
 func (c *Client) Cat(ctx context.Context, w io.Writer, files ...File) error {
 	out := bufio.NewWriterSize(w, 256<<10)

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"fmt"
+	"io"
 	"iter"
 	"os"
 	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
@@ -54,6 +57,19 @@ func (c *Client) Stage(ctx context.Context, paths []string, o PutOptions) ([]Sou
 	})
 	_, err = c.putItems(ctx, folder, items, o)
 	return sources, err
+}
+
+// StageStream stages what r holds, unless that has lately been staged under the
+// same key.
+func (c *Client) StageStream(ctx context.Context, r io.Reader, key string, o PutOptions) (Source, error) {
+	folder, err := c.stagingFolder(ctx)
+	staged := Source{Path: path.Join(folder, fmt.Sprintf("%x", sha256.Sum256([]byte(key))))}
+	if there, statErr := c.Stat(ctx, staged.Path); err != nil || statErr == nil && time.Since(there.Modified) < 12*time.Hour {
+		return staged, err
+	}
+	o.Overwrite = true
+	_, err = c.PutStream(ctx, r, staged.Path, o)
+	return staged, err
 }
 
 // StageTree stages a file, or all the files in a folder, as side files under its last name.
@@ -145,4 +161,10 @@ func (c *Client) Logs(ctx context.Context, id JobID) iter.Seq2[Attempt, error] {
 		page, err := call(ctx, c, api.JobLogs, api.LogsQuery{ID: id, After: last.Serial})
 		return page.Attempts, page.More, err
 	})
+}
+
+// Replay returns what "motley job replay" runs.
+func (c *Client) Replay(ctx context.Context, id JobID) ([]byte, error) {
+	replay, err := call(ctx, c, api.ReplayJob, api.JobQuery{ID: id})
+	return replay.Plan, err
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -55,6 +56,33 @@ var filters = map[string]func(){
 		fmt.Fprintf(os.Stderr, "reporter:counter:input,lines,1\nsaw %s\n", line)
 		return line
 	}),
+	"status": eachLine(func(line string) string {
+		fmt.Fprintln(os.Stderr, "reporter:status:at", line)
+		return line
+	}),
+	"allergic": eachLine(func(line string) string {
+		if strings.Contains(line, "nuts") {
+			_ = out.Flush()
+			panic("nuts")
+		}
+		return line
+	}),
+	"getenv":  eachLine(func(line string) string { return os.ExpandEnv(strings.Join(os.Args[1:], "\t")) + "\t" + line }),
+	"bracket": eachLine(func(line string) string { return fmt.Sprintf("%q", line) }),
+	// It writes a file of so many MiB for each argument, and removes it unless that is negative.
+	"temp": func() {
+		left, _ := os.ReadDir("/tmp")
+		fmt.Fprintln(out, len(left), os.Symlink("/", "/tmp/link") == nil, os.WriteFile("/tmp/../escaped", nil, 0o600) == nil)
+		for i, arg := range os.Args[1:] {
+			n, _ := strconv.Atoi(arg)
+			name := fmt.Sprint("/tmp/", i)
+			_ = os.WriteFile(name, make([]byte, max(n, -n)<<20), 0o600)
+			back, _ := os.ReadFile(name)
+			if fmt.Fprintln(out, len(back)>>20); n > 0 {
+				_ = os.Remove(name)
+			}
+		}
+	},
 	"exit": func() {
 		fmt.Fprintln(os.Stderr, "bad \x1b[2J luck")
 		os.Exit(3)

@@ -44,6 +44,14 @@ var jobs = map[string]sdk.Job{
 		}
 		return nil
 	}},
+	"cities": {Columns: []string{"price", "city"}, Reduce: sdk.Top(1), MapRow: func(row *sdk.Row, out *sdk.Output) error {
+		out.Emit(fmt.Appendf(nil, "%q", row.Get("city")), row.At(0))
+		return nil
+	}},
+	"sizes": {Format: "whole", Columns: []string{"name", "content"}, MapRow: func(row *sdk.Row, out *sdk.Output) error {
+		out.Emit(row.Get("name"), fmt.Appendf(nil, "%x", row.Get("content")))
+		return nil
+	}},
 	"picky": {Map: func(line []byte, out *sdk.Output) error {
 		fmt.Println("printing is safe")
 		out.Count("lines", 1)
