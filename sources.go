@@ -10,6 +10,6 @@ import "embed"
 //go:embed sdk/*.go sdk/sdktest/*.go examples/wordcount/*.go
 //go:embed sdk/rust/Cargo.toml sdk/rust/src/*.rs examples/wordcount-rust/Cargo.* examples/wordcount-rust/src/*.rs
 //go:embed sdk/c/motley.* examples/wordcount-c/main.c examples/wordcount-zig/main.zig
-//go:embed sdk/assemblyscript/*.ts package.json
+//go:embed sdk/assemblyscript/*.ts sdk/assemblyscript/asconfig.json package.json
 //go:embed examples/wordcount-assemblyscript/asconfig.json examples/wordcount-assemblyscript/assembly/*.*
 var Sources embed.FS

@@ -18,7 +18,7 @@ import (
 	"github.com/motley/motley/internal/toolchain"
 )
 
-// RequireVariable, if set, makes a missing toolchain fail a test, not skip it.
+// RequireVariable names the variable that makes a missing toolchain fail a test, not skip it.
 const RequireVariable = "MOTLEY_REQUIRE_TOOLCHAINS"
 
 // home holds the command, its cache and its settings.

@@ -61,6 +61,7 @@ var templates = map[string]Template{
 			{"examples/wordcount-assemblyscript/assembly/*", "assembly"},
 			{"sdk/assemblyscript/*", "assembly/motley"},
 		},
+		renames: []string{"../../node_modules/", "./node_modules/"},
 	},
 }
 

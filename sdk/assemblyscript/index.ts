@@ -8,8 +8,6 @@
 // Nothing here allocates per record. In return, the Bytes that a job is given
 // are valid only until the call or loop step that received them ends.
 
-import "./console";
-
 export { Builder, Bytes } from "./bytes";
 export { fail } from "./failure";
 export { Job } from "./job";

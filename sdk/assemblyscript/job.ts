@@ -94,7 +94,7 @@ function describeReducer(key: string, own: Reducer | null, builtin: string, out:
 function mapLines(map: LineMapper, out: Output): void {
   const line = new Bytes();
   for (blame("map of", line); readBatch(); flush()) {
-    for (let record = input.start, end = record + input.length; record < end; ) {
+    for (let record = input.start, end = record + input.length; record < end;) {
       record = takeLine(record, line);
       map(line, out);
     }
@@ -103,7 +103,7 @@ function mapLines(map: LineMapper, out: Output): void {
 
 function mapRows(map: RowMapper, row: Row, out: Output): void {
   for (blame("map of the row that starts", row.at(0)); readBatch(); flush()) {
-    for (let record = input.start, end = record + input.length; record < end; ) {
+    for (let record = input.start, end = record + input.length; record < end;) {
       record = row.take(record);
       map(row, out);
     }

@@ -1,6 +1,7 @@
 // The guest protocol. A batch is a header (kind, size) and records; a record
 // is a header (key size, size) and a line.
 
+import { fd_read, fd_write } from "bindings/wasi_snapshot_preview1";
 import { Builder, Bytes } from "./bytes";
 import { fail } from "./failure";
 
@@ -35,28 +36,20 @@ export function readBatch(): bool {
 }
 
 /** Points `line` at that of the record at `record`, and returns the next record's address. */
-// @ts-ignore: decorator
-@inline
 export function takeLine(record: usize, line: Bytes): usize {
   const size = sizeAt(record);
   line.pointAt(record + HEADER_SIZE, size);
   return record + HEADER_SIZE + size;
 }
 
-// @ts-ignore: decorator
-@inline
 export function keySizeAt(header: usize): i32 {
   return load<i32>(header);
 }
 
-// @ts-ignore: decorator
-@inline
 export function sizeAt(header: usize): i32 {
   return load<i32>(header, 4);
 }
 
-// @ts-ignore: decorator
-@inline
 export function putHeader(header: usize, tag: i32, size: i32): void {
   store<u64>(header, (<u64>tag) | ((<u64>size) << 32));
 }
@@ -86,11 +79,3 @@ function span(start: usize, size: i32): usize {
   store<i32>(iovec, size, 4);
   return iovec;
 }
-
-// @ts-ignore: decorator
-@external("wasi_snapshot_preview1", "fd_read")
-declare function fd_read(fd: u32, spans: usize, count: usize, transferred: usize): u16;
-
-// @ts-ignore: decorator
-@external("wasi_snapshot_preview1", "fd_write")
-declare function fd_write(fd: u32, spans: usize, count: usize, transferred: usize): u16;

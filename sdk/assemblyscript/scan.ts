@@ -66,9 +66,10 @@ export class Words {
   private test(window: usize): void {
     const end = this.end;
     // What is past the end counts as white space.
-    let spaces: u64 = end - window < <usize>WINDOW ? u64.MAX_VALUE << (<u64>(end - window)) : 0;
-    if (end - this.start < <usize>LANES) {
-      for (let at = window; at < end; at++) spaces |= u64(isSpace(load<u8>(at))) << (<u64>(at - window));
+    const rest = i32(end - window);
+    let spaces: u64 = rest < WINDOW ? u64.MAX_VALUE << rest : 0;
+    if (i32(end - this.start) < LANES) {
+      for (let at = window; at < end; at++) spaces |= u64(isSpace(load<u8>(at))) << u64(at - window);
     } else {
       spaces |= laneSpaces(window, end) | (laneSpaces(window + 16, end) << 16);
       spaces |= (laneSpaces(window + 32, end) << 32) | (laneSpaces(window + 48, end) << 48);
@@ -84,14 +85,12 @@ function isSpace(byte: u8): bool {
 }
 
 /** Has a bit for each of the sixteen bytes from `at` that is white space. */
-// @ts-ignore: decorator
-@inline
 function laneSpaces(at: usize, end: usize): u64 {
   // A load that would pass the end is moved back, and its bits forward.
   const start = min(at, end - LANES);
   const bytes = v128.load(start);
   const controls = i8x16.le_u(i8x16.sub(bytes, i8x16.splat(TAB)), i8x16.splat(RETURN - TAB));
-  return (<u64>i8x16.bitmask(v128.or(controls, i8x16.eq(bytes, i8x16.splat(BLANK))))) >> (<u64>(at - start));
+  return u64(i8x16.bitmask(v128.or(controls, i8x16.eq(bytes, i8x16.splat(BLANK))))) >> u64(at - start);
 }
 
 /** Walks the fields of a line. Empty ones count, so n separators make n+1 fields. Quotes have no meaning. */

@@ -223,6 +223,7 @@ static inline size_t motley_read_(char *data, size_t size) {
 #ifndef MOTLEY_KEEP_STDOUT
 // These stand in for libc's, through which printf and std::cout write. They
 // are weak so that several files may include the header.
+// NOLINTBEGIN(misc-definitions-in-headers)
 __attribute__((weak)) ssize_t writev(int fd, const struct iovec *parts, int count) {
     size_t written = 0;
     const int error = __wasi_fd_write(fd == STDOUT_FILENO ? STDERR_FILENO : fd, (const __wasi_ciovec_t *)parts,
@@ -238,6 +239,7 @@ __attribute__((weak)) ssize_t write(int fd, const void *data, size_t size) {
     const struct iovec part = {(void *)data, size};
     return writev(fd, &part, 1);
 }
+// NOLINTEND(misc-definitions-in-headers)
 #endif
 
 MOTLEY_HOT_ motley_header_ motley_get_header_(const char *at) {
@@ -523,7 +525,8 @@ MOTLEY_HOT_ motley_fields motley_fields_of(motley_bytes line, char separator) {
 MOTLEY_HOT_ size_t motley_field_end_(motley_bytes line, size_t at, char separator) {
 #ifdef __wasm_simd128__
     for (; at + MOTLEY_LANES_ <= line.size; at += MOTLEY_LANES_) {
-        const uint32_t found = wasm_i8x16_bitmask(wasm_i8x16_eq(wasm_v128_load(line.data + at), wasm_i8x16_splat(separator)));
+        const uint32_t found =
+            wasm_i8x16_bitmask(wasm_i8x16_eq(wasm_v128_load(line.data + at), wasm_i8x16_splat(separator)));
         if (found != 0) {
             return at + (size_t)__builtin_ctz(found);
         }
@@ -635,8 +638,7 @@ static inline void motley_map_lines_(const motley_job *job, motley_output *out) 
     }
 }
 
-static inline void motley_map_rows_(const motley_job *job, motley_output *out) {
-    const size_t count = motley_column_count_(job);
+static inline void motley_map_rows_(const motley_job *job, size_t count, motley_output *out) {
     motley_bytes *fields = (motley_bytes *)motley_resize_(NULL, count * sizeof(motley_bytes));
     const motley_row row = {out, job->columns, fields, count};
     out->step = "map of the row that starts";
@@ -653,8 +655,9 @@ static inline void motley_map_rows_(const motley_job *job, motley_output *out) {
 }
 
 static inline void motley_map_(const motley_job *job, motley_output *out) {
-    if (job->map_row != NULL) {
-        motley_map_rows_(job, out);
+    const size_t column_count = motley_column_count_(job);
+    if (job->map_row != NULL && column_count > 0) {
+        motley_map_rows_(job, column_count, out);
     } else {
         motley_map_lines_(job, out);
     }
@@ -670,12 +673,13 @@ static inline void motley_reduce_(motley_reducer *reduce, const char *step, motl
     }
     motley_values values = {out, 0, false};
     motley_buffer_ key = {NULL, 0, 0};
+    motley_grow_(&key, MOTLEY_LANES_);
     out->step = step;
     while (motley_has_record_(&values)) {
         // The key is copied because its values may outlast the batch.
         const char *record = out->input.data + values.at;
         key.size = motley_get_header_(record).tag;
-        motley_grow_(&key, key.size + 1);
+        motley_grow_(&key, key.size);
         memcpy(key.data, record + MOTLEY_HEADER_SIZE_, key.size);
         out->subject = motley_view(key.data, key.size);
         values.first = true;
@@ -709,6 +713,7 @@ static inline int motley_main(const motley_job *job) {
     }
     motley_output out = {{NULL, MOTLEY_HEADER_SIZE_, 0}, {NULL, 0, 0}, NULL, 0, NULL, {NULL, 0}};
     motley_grow_(&out.batch, MOTLEY_BATCH_SIZE_);
+    motley_grow_(&out.input, MOTLEY_BATCH_SIZE_);
     motley_write_("MOTLEY\0\1", MOTLEY_HEADER_SIZE_);
     if (strcmp(phase, "describe") == 0) {
         motley_describe_(job, &out);

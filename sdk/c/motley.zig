@@ -8,7 +8,7 @@ const std = @import("std");
 
 const c = @cImport({
     @cUndef("__wasm_simd128__"); // Zig cannot translate its intrinsics
-    @cDefine("MOTLEY_KEEP_STDOUT", "");
+    @cDefine("MOTLEY_KEEP_STDOUT", ""); // nor link its stand-ins for libc
     @cInclude("motley.h");
 });
 

@@ -66,9 +66,10 @@ impl Output {
 
     /// Adds `n` to the counter called `name`, whose total the job's summary shows.
     pub fn count(&mut self, name: &str, n: i64) {
-        match self.counters.get_mut(name) {
-            Some(total) => *total += n,
-            None => drop(self.counters.insert(name.to_owned(), n)),
+        if let Some(total) = self.counters.get_mut(name) {
+            *total += n;
+        } else {
+            self.counters.insert(name.to_owned(), n);
         }
     }
 

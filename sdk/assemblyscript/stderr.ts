@@ -1,8 +1,6 @@
-// Standard output carries a job's records, so its asconfig.json puts this in
+// Standard output carries a job's records, so asconfig.json puts this in
 // the place of console, and whatever the job logs goes to standard error.
 
-// @ts-ignore: decorator
-@global
 export namespace motley_console {
   export function log(message: string = ""): void {
     process.stderr.write(message + "\n");
