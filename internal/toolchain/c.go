@@ -38,7 +38,7 @@ func (b build) compileC(ctx context.Context) error {
 		if !b.clangHas(ctx, clang, "-print-file-name=libc++.a") {
 			return &MissingError{
 				clang[0] + " has no C++ library for WASI",
-				"on Debian, install libc++-dev-wasm32 and libc++abi-dev-wasm32, " + wasiSDKRemedy,
+				"on Debian, install libc++-dev-wasm32, " + wasiSDKRemedy,
 			}
 		}
 		link = append(link, "-lc++", "-lc++abi")

@@ -43,6 +43,9 @@ var (
 	// outsidePath finds what may name a file that is not below the source that names it.
 	outsidePath = regexp.MustCompile(`["'<](\./)*\.\./|(?i:from|import|include\w*|path|extends)\W*["'<]/`)
 
+	// packagePath leads to npm's packages, which a fingerprint covers wherever they are.
+	packagePath = regexp.MustCompile(`(\.\./)+node_modules/`)
+
 	errOutside = errors.New("a source may name a file outside the folder")
 )
 
@@ -98,7 +101,7 @@ func describeFile(w io.Writer, path string, info fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	if isSource && !isPackage && outsidePath.Match(text) {
+	if isSource && !isPackage && outsidePath.Match(packagePath.ReplaceAll(text, nil)) {
 		return errOutside
 	}
 	fmt.Fprintf(w, "%q %x\n", path, sha256.Sum256(text))
