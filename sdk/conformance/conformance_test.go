@@ -197,6 +197,7 @@ func combinersRunBeforeTheReducer(g guest) {
 	g.expect(text, "-- words total list", "a\t3\na\t-1\nb\t2\nb\t-1\n")
 	g.expect(text, "-- words sum list", "a\t3\na\t-1\nb\t2\nb\t-1\n")
 	g.expect(text, "-- words none sum", "a\t3\nb\t2\n")
+	g.expect("k,9\nk,100\nk,20\n", "-- pairs none top:2", "k\t100\nk\t20\n")
 }
 
 func countersAndTheAfterMapHook(g guest) {
@@ -229,11 +230,11 @@ func printingLeavesRecordsAlone(g guest) {
 }
 
 func propertiesSetTheOrder(g guest) {
-	const text = "9\n100\n20\n"
-	g.expect(text, "-- echo none keys", "100\n20\n9\n")
-	g.expect(text, "-- echo none keys numeric", "9\n20\n100\n")
-	g.expect(text, "-- echo none keys reverse", "9\n20\n100\n")
-	g.expect(text, "-- echo none keys numeric reverse", "100\n20\n9\n")
+	const text = "9\n100\n3\n20\n"
+	g.expect(text, "-- echo none keys", "100\n20\n3\n9\n")
+	g.expect(text, "-- echo none keys numeric", "3\n9\n20\n100\n")
+	g.expect(text, "-- echo none keys reverse", "9\n3\n20\n100\n")
+	g.expect(text, "-- echo none keys numeric reverse", "100\n20\n9\n3\n")
 	g.expect("k,b\nk,a\n", "-- pairs none first", "k\tb\n")
 	g.expect("k,b\nk,a\n", "-- pairs none first sort-values", "k\ta\n")
 }
