@@ -21,6 +21,9 @@ import scala.Tuple2;
 public final class SparkPeer {
   private static final int KEY_LENGTH = 10;
   private static final int PARTITIONS_PER_CORE = 4;
+  private static final String ORDER =
+      "id LONG, day STRING, customer STRING, city STRING, product STRING, quantity LONG,"
+          + " price DOUBLE, paid BOOLEAN, note STRING";
 
   private final SparkSession session;
   private final JavaSparkContext context;
@@ -79,6 +82,14 @@ public final class SparkPeer {
         break;
       case "DataFrame grep":
         table(input).filter(col("value").contains(text)).write().text(output);
+        break;
+      case "DataFrame csv":
+        Dataset<Row> orders = session.read().schema(ORDER).option("header", true).csv(input);
+        orders.groupBy("city").sum("quantity").write().option("sep", "\t").csv(output);
+        break;
+      case "DataFrame jsonl":
+        Dataset<Row> products = session.read().schema("product STRING").json(input);
+        products.groupBy("product").count().write().option("sep", "\t").csv(output);
         break;
       default:
         throw new IllegalArgumentException("unknown job: " + job);

@@ -45,9 +45,9 @@ func (b *bench) build(ctx context.Context, guest string) (binary, module string,
 	return binary, module, os.WriteFile(module, code, 0o600)
 }
 
-func (b *bench) motley(ctx context.Context, w workload) (contender, error) {
-	binary, module, err := b.build(ctx, "examples/"+w.example)
-	return contender{"Motley", func(ctx context.Context, input, output string) error {
+func (b *bench) motley(ctx context.Context, name, example string, w workload) (contender, error) {
+	binary, module, err := b.build(ctx, "examples/"+example)
+	return contender{name, func(ctx context.Context, input, output string) error {
 		args := []string{"run", "--local", module, "-i", input, "-o", output, "--cpus", strconv.Itoa(b.cpus), "--scratch", b.dir}
 		return runQuietly(exec.CommandContext(ctx, binary, append(args, w.flags...)...))
 	}}, err
@@ -62,7 +62,8 @@ func (b *bench) duckDB(w workload) contender {
 		script := fmt.Sprintf(`SET threads = %d;
 			SET preserve_insertion_order = %t;
 			SET temp_directory = %s;
-			CREATE VIEW input AS FROM read_csv(%s,
+			SET VARIABLE path = %s;
+			CREATE VIEW input AS FROM read_csv(getvariable('path'),
 				columns = {'line': 'VARCHAR'}, delim = '|', quote = '', escape = '', header = false, auto_detect = false);
 			COPY (%s) TO %s (FORMAT csv, HEADER false, DELIMITER '\t', QUOTE '');`,
 			b.cpus, w.ordered, quote(filepath.Join(b.dir, "duckdb")), quote(input), w.duckDB, quote(filepath.Join(output, "part-0")))
@@ -113,9 +114,10 @@ func (b *bench) startSpark(ctx context.Context) (*sparkPeer, error) {
 // sparkHeap is large enough that Spark need not spill a gigabyte of input.
 const sparkHeap = "8g"
 
-func (p *sparkPeer) contender(api string, w workload) contender {
+func (p *sparkPeer) contender(job string) contender {
+	api, _, _ := strings.Cut(job, " ")
 	return contender{"Spark " + api, func(_ context.Context, input, output string) error {
-		_, err := fmt.Fprintf(p.requests, "%s %s\n%s\n%s\n", api, w.spark, input, output)
+		_, err := fmt.Fprintf(p.requests, "%s\n%s\n%s\n", job, input, output)
 		if err != nil || !p.replies.Scan() || p.replies.Text() != "done" {
 			return fmt.Errorf("the Spark job failed; see %s", p.logPath)
 		}

@@ -21,6 +21,8 @@ var (
 	zipfText     = generator{"zipf", zipfLines}
 	distinctText = generator{"distinct", distinctLines}
 	sortRecords  = generator{"records", recordLines}
+	csvOrders    = generator{"csv", csvLines}
+	jsonOrders   = generator{"json", jsonLines}
 )
 
 // file returns the path of g's input of about size bytes, and makes it if an
@@ -104,5 +106,33 @@ func recordLines(r *rand.Rand) func([]byte) []byte {
 	return func(line []byte) []byte {
 		line = append(appendRandom(line, r, alphanumeric, 10), '\t')
 		return appendRandom(line, r, alphanumeric, 88)
+	}
+}
+
+// orderFields returns those of a new order, in the order of orderColumns.
+func orderFields(r *rand.Rand) []any {
+	return []any{
+		r.Int64N(1e12), fmt.Sprintf("2026-%02d-%02d", 1+r.IntN(12), 1+r.IntN(28)), appendRandom(nil, r, letters, 4+r.IntN(8)), appendRandom(nil, r, letters, 4+r.IntN(8)),
+		r.IntN(1 + r.IntN(5000)), r.IntN(1 + r.IntN(100_000)), 1 + r.IntN(50), 1000 * r.Float64(), r.IntN(2) == 0, appendRandom(nil, r, letters+"   ", r.IntN(40)),
+	}
+}
+
+const orderColumns = "id,day,customer,city,product,quantity,price,paid,note"
+
+// csvLines makes a header, and then orders with one quoted field.
+func csvLines(r *rand.Rand) func([]byte) []byte {
+	started := false
+	return func(line []byte) []byte {
+		if !started {
+			started = true
+			return append(line, orderColumns...)
+		}
+		return fmt.Appendf(line, `%d,%s,"%s, %s",city %d,P%d,%d,%.2f,%t,%s`, orderFields(r)...)
+	}
+}
+
+func jsonLines(r *rand.Rand) func([]byte) []byte {
+	return func(line []byte) []byte {
+		return fmt.Appendf(line, `{"id":%d,"day":"%s","customer":{"last":"%s","first":"%s"},"city":"city %d","product":"P%d","quantity":%d,"price":%.2f,"paid":%t,"note":"%s"}`, orderFields(r)...)
 	}
 }

@@ -1,4 +1,4 @@
-// Motley-bench times Motley beside Spark and DuckDB on generated input, and
+// Motley-bench times Motley beside Spark, Hadoop and DuckDB on generated input, and
 // checks that their outputs agree. docs/benchmarks.md gives the method.
 package main
 
@@ -13,20 +13,23 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+
+	"github.com/motley/motley/internal/toolchain"
 )
 
 type bench struct {
-	checkout, dir         string
-	duckDBPath, sparkJars string
-	size                  int64
-	seed                  uint64
-	rounds, cpus          int
-	policies              []string
-	out                   io.Writer
+	checkout, dir                     string
+	duckDBPath, sparkJars, hadoopJars string
+	size                              int64
+	seed                              uint64
+	rounds, cpus                      int
+	policies                          []string
+	out                               io.Writer
 }
 
 func main() {
@@ -42,7 +45,7 @@ func command() *cobra.Command {
 	var b bench
 	var size string
 	cmd := &cobra.Command{
-		Use:          "motley-bench [flags] [wordcount|sort|grep|small|distinct|wide|cluster|scheduling]...",
+		Use:          "motley-bench [flags] [wordcount|sort|grep|small|csv|jsonl|streaming-c|streaming-rust|distinct|wide|cluster|scheduling]...",
 		Short:        "Time Motley beside its peers; by default, on every workload but scheduling",
 		Args:         cobra.OnlyValidArgs,
 		SilenceUsage: true,
@@ -67,13 +70,14 @@ func command() *cobra.Command {
 	f.StringArrayVar(&b.policies, "policy", loadedPolicies, "for scheduling, a policy to compare with the first")
 	f.StringVar(&b.duckDBPath, "duckdb", "", "the duckdb program; without it DuckDB is left out")
 	f.StringVar(&b.sparkJars, "spark-jars", "", "Spark's jars folder; without it Spark is left out")
+	f.StringVar(&b.hadoopJars, "hadoop-jars", "", "a folder of Hadoop's client and streaming jars; without it Hadoop is left out")
 	f.StringVar(&b.dir, "dir", "/var/tmp/motley-bench", "folder for inputs, which are kept, and outputs")
 	f.StringVar(&b.checkout, "checkout", ".", "the Motley checkout to build and time")
 	return cmd
 }
 
 func (b *bench) run(ctx context.Context, names []string) (err error) {
-	for _, path := range []*string{&b.dir, &b.sparkJars} {
+	for _, path := range []*string{&b.dir, &b.sparkJars, &b.hadoopJars} {
 		if *path != "" {
 			if *path, err = filepath.Abs(*path); err != nil {
 				return err
@@ -128,22 +132,38 @@ func (b *bench) compare(ctx context.Context, w workload) error {
 		return err
 	}
 
-	motley, err := b.motley(ctx, w)
-	if err == nil {
-		err = enter(motley)
+	commands, err := b.commands(ctx, w)
+	for i := 0; i < len(commands) && err == nil; i++ {
+		err = enter(commands[i])
 	}
-	if err == nil && b.duckDBPath != "" && w.duckDB != "" {
-		err = enter(b.duckDB(w))
-	}
-	if err != nil || b.sparkJars == "" || w.spark == "" {
+	if err != nil || b.sparkJars == "" || w.spark == nil {
 		return err
 	}
 	spark, err := b.startSpark(ctx)
 	if err != nil {
 		return err
 	}
-	if err = enter(spark.contender("DataFrame", w)); err == nil {
-		err = enter(spark.contender("RDD", w))
+	for i := 0; i < len(w.spark) && err == nil; i++ {
+		err = enter(spark.contender(w.spark[i]))
 	}
 	return errors.Join(err, spark.stop())
+}
+
+// commands returns the contenders that are timed as whole commands, Motley first.
+func (b *bench) commands(ctx context.Context, w workload) (all []contender, _ error) {
+	if w.filters != "" {
+		return b.streaming(ctx, w)
+	}
+	for _, example := range append([]string{w.example}, w.others...) {
+		c, err := b.motley(ctx, "Motley"+strings.Replace(strings.TrimPrefix(example, w.example), "-", ", ", 1), example, w)
+		if _, missing := errors.AsType[*toolchain.MissingError](err); missing {
+			fmt.Fprintf(os.Stderr, "%s is left out: %v\n", example, err)
+		} else if all = append(all, c); err != nil {
+			return nil, err
+		}
+	}
+	if b.duckDBPath != "" && w.duckDB != "" {
+		all = append(all, b.duckDB(w))
+	}
+	return all, nil
 }

@@ -75,7 +75,7 @@ func (r *replay) run(ctx context.Context, with program) error {
 	if err != nil {
 		return err
 	}
-	defer printSummary(os.Stderr, ending.Progress, time.Since(started))
+	printSummary(os.Stderr, ending.Progress, time.Since(started))
 	return await(ctx, func() error { return output.Stream{Staging: work.OutputDir, W: os.Stdout}.Commit(ending.Parts()) })
 }
 

@@ -53,8 +53,9 @@ func freePorts(t *testing.T, n int) (ports []int) {
 
 func startS3(t *testing.T) *s3Server {
 	t.Helper()
-	if _, err := exec.LookPath("weed"); err != nil && os.Getenv("MOTLEY_TEST_S3") == "" {
-		t.Skip("SeaweedFS's weed is not installed")
+	weed := os.Getenv("MOTLEY_TEST_WEED")
+	if weed == "" {
+		t.Skip("MOTLEY_TEST_WEED does not name SeaweedFS's program")
 	}
 	s := &s3Server{workspace: newWorkspace(t)}
 	s.write("s3.json", fmt.Sprintf(`{"identities": [{"name": "t", "credentials": [{"accessKey": %q, "secretKey": %q}], "actions": ["Admin"]}]}`, accessKey, secretKey))
@@ -66,7 +67,7 @@ func startS3(t *testing.T) *s3Server {
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
 	}
-	cmd := exec.CommandContext(t.Context(), "weed", args...)
+	cmd := exec.CommandContext(t.Context(), weed, args...)
 	cmd.Dir = s.dir
 	exited := must(sysproc.Start(cmd))
 	t.Cleanup(func() { <-exited })

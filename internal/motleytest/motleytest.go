@@ -126,10 +126,25 @@ type Result struct {
 // Try runs motley in dir.
 func Try(t *testing.T, dir string, args ...string) Result {
 	t.Helper()
+	return execute(t, dir, filepath.Join(home, "motley"), args...)
+}
+
+// Shell runs a script that must succeed, with motley on its PATH, and returns its stdout.
+func Shell(t *testing.T, dir, script string) string {
+	t.Helper()
+	result := execute(t, dir, "sh", "-ec", `PATH="$0:$PATH"; `+script, home)
+	if result.Status != 0 {
+		t.Fatalf("%s: exit status %d\n%s", script, result.Status, result.Stderr)
+	}
+	return result.Stdout
+}
+
+func execute(t *testing.T, dir, program string, args ...string) Result {
+	t.Helper()
 	if err := buildCommand(); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.CommandContext(t.Context(), filepath.Join(home, "motley"), args...)
+	cmd := exec.CommandContext(t.Context(), program, args...)
 	var stdout, stderr bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &stdout, &stderr
 	// The user's own login must not send these jobs to a cluster.
