@@ -27,7 +27,7 @@ func TestStreamingAgainstHadoop(t *testing.T) {
 	for i := range 500 {
 		fmt.Fprintf(&addresses, "%d.é%d.%d.%d%s\n", r.IntN(12), r.IntN(4), r.IntN(300)-50, i, []string{"", ".more.fields"}[r.IntN(2)])
 		fmt.Fprintf(&numbers, "%d.5%s\n", i*37%500-200, []string{"", "\t", "\ta\tb"}[r.IntN(3)])
-		for _, function := range strings.Fields("LongValueSum LongValueMax LongValueMin DoubleValueSum StringValueMax StringValueMin UniqValueCount ValueHistogram") {
+		for function := range strings.FieldsSeq("LongValueSum LongValueMax LongValueMin DoubleValueSum StringValueMax StringValueMin UniqValueCount ValueHistogram") {
 			fmt.Fprintf(&sums, "%s:k%d\t%d\n", function, r.IntN(5), r.IntN(30)*100_000)
 		}
 	}

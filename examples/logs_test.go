@@ -75,13 +75,22 @@ func TestTheRecipesInTheDocs(t *testing.T) {
 
 	page, err := os.ReadFile("../docs/recipes.md")
 	recipes := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1)
-	if err != nil || len(recipes) != 3 {
+	if err != nil || len(recipes) != 4 {
 		t.Fatalf("found %d recipes: %v", len(recipes), err)
 	}
 	dir := motleytest.Folder(t, motleytest.Files{"logs/access.log": log, "users.csv": users})
 	for i, want := range []string{top.String(), means.String(), joined.String()} {
 		motleytest.CompareLines(t, sortedLines(motleytest.Shell(t, dir, recipes[i][1])), sortedLines(want))
 	}
+	byUser := map[string]int{}
+	for _, q := range requests {
+		byUser[q.user]++
+	}
+	var ranked strings.Builder
+	for _, user := range slices.SortedFunc(maps.Keys(byUser), func(a, b string) int { return cmp.Or(byUser[b]-byUser[a], strings.Compare(a, b)) }) {
+		fmt.Fprintf(&ranked, "%s\t%d\n", user, byUser[user])
+	}
+	motleytest.CompareLines(t, motleytest.Shell(t, dir, recipes[3][1]), ranked.String())
 }
 
 func TestAccessLog(t *testing.T) {

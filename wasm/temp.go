@@ -12,7 +12,7 @@ import (
 	"github.com/tetratelabs/wazero/sys"
 )
 
-// entryBytes is the least that a file, a folder or a write is taken to need.
+// entryBytes is the least that a file or a folder is taken to need.
 const entryBytes = 4 << 10
 
 // A tempFS is a guest's /tmp: a new folder of the host's, with a limit on its size. It
@@ -39,23 +39,26 @@ func (t *tempFS) remove() {
 	_ = os.RemoveAll(t.dir) // else it goes with its parent
 }
 
-// charge must come before anything that may take so many more bytes.
+// charge follows anything that may have taken so many more bytes.
 func (t *tempFS) charge(bytes int64) {
-	bytes = min(max(bytes, entryBytes), t.limit+1)
-	if t.atMost+bytes > t.limit {
-		t.atMost = t.measure()
+	if t.atMost += min(bytes, t.limit+1); t.atMost <= t.limit {
+		return
 	}
-	if t.atMost += bytes; t.atMost > t.limit {
-		t.abort(fmt.Errorf("/tmp is full: it may hold %s (see --tmp)", humanize.IBytes(uint64(t.limit))))
+	if t.atMost = t.measure(); t.atMost > t.limit {
+		t.full()
 	}
+}
+
+func (t *tempFS) full() {
+	t.abort(fmt.Errorf("/tmp is full: it may hold %s (see --tmp)", humanize.IBytes(uint64(t.limit))))
 }
 
 // measure counts the files that have a name, and those that are only open.
 func (t *tempFS) measure() (bytes int64) {
-	add := func(size int64) { bytes += min(max(size, entryBytes), t.limit) }
+	add := func(size int64) { bytes += min(max(size, entryBytes), t.limit+1) }
 	_ = filepath.WalkDir(t.dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
-			add(t.limit) // what cannot be measured may be any size
+			add(t.limit + 1) // what cannot be measured may be any size
 		} else if info, err := entry.Info(); err == nil && path != t.dir {
 			add(info.Size())
 		}
@@ -74,21 +77,21 @@ func (t *tempFS) OpenFile(path string, flag wasmsys.Oflag, _ fs.FileMode) (wasms
 	if len(t.open) == mostOpen {
 		t.abort(fmt.Errorf("has more than the limit of %d files open in /tmp", mostOpen))
 	}
-	if flag&wasmsys.O_CREAT != 0 {
-		t.charge(0)
-	}
 	file, errno := t.FS.OpenFile(path, flag, 0o600)
 	if errno != 0 {
 		return nil, errno
 	}
 	f := &tempFile{file, t}
-	t.open[f] = true
+	if t.open[f] = true; flag&wasmsys.O_CREAT != 0 {
+		t.charge(entryBytes)
+	}
 	return f, 0
 }
 
 func (t *tempFS) Mkdir(path string, _ fs.FileMode) wasmsys.Errno {
-	t.charge(0)
-	return t.FS.Mkdir(path, 0o700)
+	errno := t.FS.Mkdir(path, 0o700)
+	t.charge(entryBytes)
+	return errno
 }
 
 func (t *tempFS) Rmdir(path string) wasmsys.Errno {
@@ -106,20 +109,30 @@ type tempFile struct {
 	fs *tempFS
 }
 
-func (f *tempFile) Write(p []byte) (int, wasmsys.Errno) {
-	f.fs.charge(int64(len(p)))
-	return f.File.Write(p)
+// grow charges for what change adds to the file, with any hole that it leaves.
+func (f *tempFile) grow(written int, change func()) {
+	if int64(written) > f.fs.limit {
+		f.fs.full()
+	}
+	before, _ := f.Stat() // which cannot fail on an open file
+	change()
+	after, _ := f.Stat()
+	f.fs.charge(max(after.Size-max(before.Size, entryBytes), 0))
 }
 
-func (f *tempFile) Pwrite(p []byte, offset int64) (int, wasmsys.Errno) {
-	f.fs.charge(int64(len(p)))
-	return f.File.Pwrite(p, offset)
+func (f *tempFile) Write(p []byte) (n int, errno wasmsys.Errno) {
+	f.grow(len(p), func() { n, errno = f.File.Write(p) })
+	return n, errno
 }
 
-func (f *tempFile) Truncate(size int64) wasmsys.Errno {
-	stat, _ := f.Stat() // or all of size is charged
-	f.fs.charge(size - stat.Size)
-	return f.File.Truncate(size)
+func (f *tempFile) Pwrite(p []byte, offset int64) (n int, errno wasmsys.Errno) {
+	f.grow(len(p), func() { n, errno = f.File.Pwrite(p, offset) })
+	return n, errno
+}
+
+func (f *tempFile) Truncate(size int64) (errno wasmsys.Errno) {
+	f.grow(0, func() { errno = f.File.Truncate(size) })
+	return errno
 }
 
 // Nothing here outlasts the guest, so there is nothing to wait for.

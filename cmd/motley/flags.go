@@ -144,10 +144,10 @@ func (o *runOptions) check() error {
 		return in.mapper.name != "" || in.format.Kind != "" || in.format.Columns != nil
 	}
 	switch {
-	case o.job == "" && !shuffles && !slices.ContainsFunc(o.inputs(), hasWork):
+	case o.job == "" && !shuffles && o.Sample == 0 && !slices.ContainsFunc(o.inputs(), hasWork):
 		return usagef("nothing to run: name a job, or give --map or --reduce")
 	case o.job != "" && o.common.mapper.name != "":
-		return usagef("a job has its own mapper, so it cannot have --map too")
+		return usagef("%s is taken for a job, which has its own mapper, so it cannot have --map too; give each input its own -i", o.job)
 	case o.job == "" && o.combine.name != "" && !shuffles:
 		return usagef("--combine needs --reduce")
 	case o.Compress != "" && o.output == "" && isTerminal(os.Stdout):
@@ -158,6 +158,11 @@ func (o *runOptions) check() error {
 		return usagef("--timeout must be more than zero")
 	case o.detach && !isStored(o.output):
 		return usagef("--detach needs -o dfs:/PATH, since nothing would be here to take the output")
+	}
+	for _, r := range o.Request().KeyOrder.Ranges {
+		if fields := max(o.KeyFields, 1); o.job == "" && o.Streaming == nil && max(r.From, r.To) > fields {
+			return usagef("--sort-key orders keys, and these have %s; give --key-fields, or sort a reducer's results in a second job", count(fields, "field"))
+		}
 	}
 	if err := cmp.Or(o.checkInputs(), o.outline().Check()); err != nil {
 		return usageError{err}

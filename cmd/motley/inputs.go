@@ -32,6 +32,9 @@ func (o *runOptions) defineInputs(f *pflag.FlagSet) {
 	}
 	text := func(name, shorthand, usage string, set func(*inputOptions, string)) {
 		f.FuncP(name, shorthand, usage, func(value string) error {
+			if name == "map" && current().mapper.name != "" {
+				return errors.New("an input has one mapper; pipe one job into another, or give each --map its own --tag")
+			}
 			if set(current(), value); value == "" && name != "input" {
 				return fmt.Errorf("--%s is empty", name)
 			}
@@ -52,6 +55,7 @@ func (o *runOptions) defineInputs(f *pflag.FlagSet) {
 	})
 	option("no-header", "take the first row of CSV for data, and call the columns 1, 2 and so on", func(f *input.Format) *bool { return &f.NoHeader })
 	option("no-quotes", "take quotes in CSV for plain text", func(f *input.Format) *bool { return &f.NoQuotes })
+	option("keep-totals", "take a last row of CSV that starts with Total for data", func(f *input.Format) *bool { return &f.KeepTotals })
 	text("encoding", "", "decode files from `NAME`, such as windows-1252", func(in *inputOptions, v string) { in.format.Encoding = v })
 	text("map", "", "map with `PROGRAM` (default identity)", func(in *inputOptions, v string) { in.mapper.name = v })
 	text("template", "", "make the line `TEXT` of each match of extract:RE, with $1 for a group", func(in *inputOptions, v string) { in.mapper.Template = v })

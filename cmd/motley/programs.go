@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -76,7 +77,7 @@ func readModule(ctx context.Context, name, buildsDir string) ([]byte, error) {
 		return nil, errors.Unwrap(err) // the caller gives the name
 	case info.IsDir():
 		return toolchain.Build(ctx, name, buildsDir)
-	case strings.HasSuffix(name, ".go"):
+	case slices.Contains([]string{".go", ".rs", ".c", ".cpp", ".zig", ".ts"}, filepath.Ext(name)):
 		return nil, fmt.Errorf("name the folder to build, as %s/", filepath.Dir(name))
 	case !info.Mode().IsRegular():
 		return nil, errors.New("not a regular file")

@@ -122,12 +122,13 @@ func (r *replay) substitute(ctx context.Context, work *plan.Work, with program) 
 	if err := r.home.load(ctx, &p); err != nil {
 		return err
 	}
-	if p.IsGuest() {
+	switch {
+	case p.IsGuest():
 		r.job.Settings.Modules = append(r.job.Settings.Modules, p.Module)
-	} else if p.Builtin != builtin.Identity {
-		return usagef("--with takes a module, a folder or identity")
-	} else {
+	case p.Builtin == builtin.Identity:
 		work.Combiners, work.Tagged = nil, false
+	default:
+		return usagef("--with takes a module, a folder or identity")
 	}
 	for i := range max(len(work.Sources), 1) {
 		s := work.Source(i)

@@ -112,6 +112,11 @@ func printStages(w io.Writer, p api.Progress) {
 
 func printSkips(w io.Writer, p api.Progress) {
 	for _, s := range p.Stages {
+		for _, name := range slices.Sorted(maps.Keys(s.Counters)) {
+			if column, missing := strings.CutPrefix(name, "missing."); missing && s.Rows && s.Kind == plan.Map && s.Counters[name] == s.InputRecords {
+				fmt.Fprintf(w, "warning: no row has a field called %q\n", column)
+			}
+		}
 		skipped := s.SkippedRecords + s.SkippedFiles
 		if s.Kind != plan.Map || skipped == 0 {
 			continue

@@ -70,7 +70,7 @@ func startS3(t *testing.T) *s3Server {
 	cmd := exec.CommandContext(t.Context(), weed, args...)
 	cmd.Dir = s.dir
 	exited := must(sysproc.Start(cmd))
-	t.Cleanup(func() { <-exited })
+	t.Cleanup(func() { t.Log("the S3 server ended:", <-exited) })
 
 	address := fmt.Sprint("127.0.0.1:", ports[0])
 	s.direct = must(minio.NewCore(address, &minio.Options{Creds: credentials.NewStaticV4(accessKey, secretKey, ""), MaxRetries: 1}))

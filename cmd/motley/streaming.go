@@ -68,6 +68,8 @@ func (s *streaming) translate(args []string) error {
 			return fmt.Errorf("unexpected argument %q; leave out \"hadoop jar\" and the jar's name", option)
 		case name == "verbose" && len(values) == 0:
 			s.verbose = true
+		case name == "overwrite" && len(values) == 0:
+			s.overwrite = true
 		case len(values) == 0:
 			return cmp.Or(s.take(name, "?"), fmt.Errorf("-%s needs a value", name))
 		case len(values) > 1 && name != "input" && name != "file":
@@ -183,6 +185,8 @@ func (s *streaming) usePrograms() (err error) {
 		case command == "":
 		case command == "aggregate" && p == &s.reduce:
 			p.name = string(builtin.Aggregate)
+		case isClass(command, "IdentityMapper"):
+			return errors.New("-mapper IdentityMapper is not supported, as it emits byte offsets; -mapper cat passes the lines on")
 		case isClass(command, "IdentityReducer") && p != &s.common.mapper:
 			s.commands[i] = ""
 		default:

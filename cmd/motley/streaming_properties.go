@@ -187,7 +187,7 @@ func (s *streaming) useKeys(r *propertyReader) {
 }
 
 func (s *streaming) useResources(r *propertyReader) {
-	const mostMegabytes, year = wasm.MaxMemoryBytes >> 20, 365 * 24 * time.Hour
+	const mostMegabytes, year = 1 << 20, 365 * 24 * time.Hour
 	s.name = r.text("mapreduce.job.name", "")
 	if s.pool = r.text("mapreduce.job.queuename", ""); s.pool == "default" {
 		s.pool = ""
@@ -196,7 +196,7 @@ func (s *streaming) useResources(r *propertyReader) {
 	s.priority, _ = api.ParsePriority(strings.ReplaceAll(strings.ToLower(priorities[r.choice("mapreduce.job.priority", priorities...)]), "_", "-"))
 	s.timeout = cmp.Or(time.Duration(r.number("mapreduce.task.timeout", int(s.timeout.Milliseconds()), 0, int(year.Milliseconds())))*time.Millisecond, year)
 	s.TimeoutSeconds = s.timeout.Seconds()
-	s.MemoryBytes = int64(max(r.number("mapreduce.map.memory.mb", 0, 1, mostMegabytes), r.number("mapreduce.reduce.memory.mb", 0, 1, mostMegabytes))) << 20
+	s.MemoryBytes = min(wasm.MaxMemoryBytes, int64(max(r.number("mapreduce.map.memory.mb", 0, 1, mostMegabytes), r.number("mapreduce.reduce.memory.mb", 0, 1, mostMegabytes)))<<20)
 	s.Streaming.Maps = r.number("mapreduce.job.maps", 0, 1, input.MaxSplits)
 	s.SplitSize = int64(r.number("mapreduce.input.fileinputformat.split.maxsize", 0, 1, 1<<50))
 	r.choice("mapreduce.input.fileinputformat.input.dir.recursive", "true")

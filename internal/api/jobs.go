@@ -61,6 +61,14 @@ type JobSpec struct {
 	JobOptions
 }
 
+// Sources returns the tagged inputs, or else the one that has no tag.
+func (s JobSpec) Sources() []TaggedInput {
+	if len(s.Tagged) == 0 {
+		return []TaggedInput{{Inputs: s.Inputs, Format: s.Format}}
+	}
+	return s.Tagged
+}
+
 // A JobState is how a job stands.
 type JobState string
 

@@ -100,7 +100,7 @@ func TestSumsAreExact(t *testing.T) {
 }
 
 func TestBadValueIsShown(t *testing.T) {
-	for _, line := range []string{"a", "a\t", "a\tx", "a\t1e3", "a\t1,000", "a\t1.2.3", "a\t-", "a\tNaN", "a\t1\t2", "a\t" + strings.Repeat("9", 39)} {
+	for _, line := range []string{"a", "a\t", "a\tx", "a\t1e", "a\t1e3e1", "a\t1e38", "a\t1,000", "a\t1.2.3", "a\t-", "a\tNaN", "a\t1\t2", "a\t" + strings.Repeat("9", 39)} {
 		for _, r := range []Name{Sum, Min, Max} {
 			_, err := reduce(r, "a\t1\n"+line+"\n"+strings.Repeat("a\t1\n", 5), 1<<20)
 			if err == nil || !strings.Contains(err.Error(), fmt.Sprintf("%q", line)) {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/big"
 	"strconv"
+	"strings"
 )
 
 const (
@@ -29,7 +30,7 @@ type decimal struct {
 	scale uint8
 }
 
-// parseDecimal reads text such as "12", "-0.50" or " +.5". If the number is
+// parseDecimal reads text such as "12", "-0.50", " +.5" or "1e-5". If the number is
 // valid but not small, only the scale is set.
 func parseDecimal(text []byte) (d decimal, small bool, err error) {
 	text = bytes.TrimSpace(text)
@@ -38,13 +39,19 @@ func parseDecimal(text []byte) (d decimal, small bool, err error) {
 		text = text[1:]
 	}
 	digits, point := 0, -1
-	for _, c := range text {
+	for i, c := range text {
 		switch {
 		case '0' <= c && c <= '9':
 			d.units = d.units*10 + int64(c-'0')
 			digits++
 		case c == '.' && point < 0:
 			point = digits
+		case c|0x20 == 'e' && digits > 0:
+			d, small, err = parseExponent(text[:i], text[i+1:])
+			if negative {
+				d.units = -d.units
+			}
+			return d, small, err
 		default:
 			return d, false, errNotNumber
 		}
@@ -61,6 +68,20 @@ func parseDecimal(text []byte) (d decimal, small bool, err error) {
 		d.units = -d.units
 	}
 	return d, digits <= smallDigits, nil
+}
+
+// parseExponent reads a number as if it had been written out.
+func parseExponent(mantissa, exponent []byte) (decimal, bool, error) {
+	shift, err := strconv.Atoi(string(exponent))
+	if err != nil {
+		return decimal{}, false, errNotNumber
+	} else if max(shift, -shift) > maxDigits || shift == math.MinInt {
+		return decimal{}, false, errOverflow
+	}
+	whole, fraction, _ := strings.Cut(string(mantissa), ".")
+	digits := strings.Repeat("0", max(-shift-len(whole), 0)) + whole + fraction + strings.Repeat("0", max(shift-len(fraction), 0))
+	point := max(len(whole)+shift, 0)
+	return parseDecimal([]byte(digits[:point] + "." + digits[point:]))
 }
 
 func (d decimal) appendTo(dst []byte) []byte {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"strconv"
 	"strings"
 
@@ -79,6 +80,9 @@ func (m Mapping) compile() (func(record.Record, *output), error) {
 	default:
 		return nil, nil
 	}
+	if tree, err := syntax.Parse(m.argument(), syntax.Perl); err == nil && expandedSize(tree) > maxPattern {
+		return nil, fmt.Errorf("%s: with its repeats written out, the pattern is longer than the limit of %d characters", m.kind(), maxPattern)
+	}
 	re, err := regexp.Compile(m.argument())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", m.kind(), err)
@@ -96,6 +100,19 @@ func (m Mapping) compile() (func(record.Record, *output), error) {
 			out.Batch = append(out.Batch, r...)
 		}
 	}, nil
+}
+
+const maxPattern = 100_000
+
+func expandedSize(re *syntax.Regexp) int {
+	size := 1
+	if re.Op == syntax.OpLiteral {
+		size = len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		size += expandedSize(sub)
+	}
+	return size * max(re.Min, re.Max, 1)
 }
 
 var spaces = [256]bool{' ': true, '\t': true, '\n': true, '\v': true, '\f': true, '\r': true}

@@ -3,6 +3,7 @@ package builtin
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/motley/motley/internal/record"
@@ -135,7 +136,16 @@ func (r Name) operand(rec record.Record) []byte {
 }
 
 func (r Name) badRecord(rec record.Record, cause error) error {
-	return fmt.Errorf("%s: %w in record %.200q", r, cause, rec.Line())
+	hint := ""
+	switch numeric := errors.Is(cause, errNotNumber); {
+	case numeric && len(rec.Rest()) == 0:
+		hint = ", which is a key with no tab and value"
+	case numeric && len(rec.Value()) == 0:
+		hint = "; --skip-bad-records N leaves out empty values"
+	case numeric && bytes.Contains(rec.Value(), tab):
+		hint = "; --key-fields N makes more fields the key"
+	}
+	return fmt.Errorf("%s: %w in record %.200q%s", r, cause, rec.Line(), hint)
 }
 
 func emptyRow(rec record.Record) bool { return len(bytes.TrimSpace(rec.Line())) == 0 }

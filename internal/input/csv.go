@@ -2,9 +2,11 @@ package input
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 
 	"github.com/motley/motley/internal/record"
 )
@@ -96,8 +98,18 @@ func (p *csvParser) split(text []byte) (open bool) {
 }
 
 func (p *csvParser) cut(text []byte) (before, after []byte, found bool) {
-	if i := bytes.IndexByte(text, p.separator); i >= 0 {
-		return text[:i], text[i+1:], true
+	// Most fields are too short to repay a call of IndexByte.
+	const ones, short = 0x0101010101010101, 16
+	at := 0
+	for ; at < short && at+8 <= len(text); at += 8 {
+		x := binary.LittleEndian.Uint64(text[at:]) ^ uint64(p.separator)*ones
+		if zeros := (x - ones) &^ x & (0x80 * ones); zeros != 0 {
+			at += bits.TrailingZeros64(zeros) / 8
+			return text[:at], text[at+1:], true
+		}
+	}
+	if i := bytes.IndexByte(text[at:], p.separator); i >= 0 {
+		return text[:at+i], text[at+i+1:], true
 	}
 	return text, nil, false
 }

@@ -29,6 +29,9 @@ var decompressors = map[string]func(io.Reader) (io.Reader, error){
 	},
 }
 
+// unreadable are the packed formats that would otherwise be taken for text.
+var unreadable = []string{".xz", ".zip", ".7z", ".lz4", ".lzo", ".snappy", ".deflate", ".tgz", ".xlsx", ".parquet"}
+
 func (f File) extension() string { return strings.ToLower(filepath.Ext(f.Name)) }
 
 func (f File) compressed() bool { return decompressors[f.extension()] != nil }

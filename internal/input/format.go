@@ -26,12 +26,13 @@ const (
 
 // A Format says how to read files. The zero Format is lines of bytes.
 type Format struct {
-	Kind      Kind     `json:"kind,omitempty" enum:"lines,csv,tsv,jsonl,whole" doc:"By default lines; with columns, csv or jsonl by the file's name"`
-	Columns   []string `json:"columns,omitempty" doc:"The fields to read, in order; by default all"`
-	Separator string   `json:"separator,omitempty" doc:"Of CSV fields; by default whichever of , ; | and tab fits the file"`
-	NoHeader  bool     `json:"no_header,omitempty" doc:"The columns are called 1, 2 and so on"`
-	NoQuotes  bool     `json:"no_quotes,omitempty"`
-	Encoding  string   `json:"encoding,omitempty" doc:"Of files with no byte-order mark"`
+	Kind       Kind     `json:"kind,omitempty" enum:"lines,csv,tsv,jsonl,whole" doc:"By default lines; with columns, csv or jsonl by the file's name"`
+	Columns    []string `json:"columns,omitempty" doc:"The fields to read, in order; by default all"`
+	Separator  string   `json:"separator,omitempty" doc:"Of CSV fields; by default whichever of , ; | and tab fits the file"`
+	NoHeader   bool     `json:"no_header,omitempty" doc:"The columns are called 1, 2 and so on"`
+	NoQuotes   bool     `json:"no_quotes,omitempty"`
+	KeepTotals bool     `json:"keep_totals,omitempty" doc:"A last row that starts with Total is data"`
+	Encoding   string   `json:"encoding,omitempty" doc:"Of files with no byte-order mark"`
 }
 
 const maxColumns = 20_000
@@ -70,7 +71,7 @@ func (f Format) Or(other Format) Format {
 	if f.Kind == "" || f.Kind == other.Kind {
 		f.Separator, f.NoHeader, f.NoQuotes = cmp.Or(f.Separator, other.Separator), f.NoHeader || other.NoHeader, f.NoQuotes || other.NoQuotes
 	}
-	f.Kind, f.Encoding = cmp.Or(f.Kind, other.Kind), cmp.Or(f.Encoding, other.Encoding)
+	f.Kind, f.Encoding, f.KeepTotals = cmp.Or(f.Kind, other.Kind), cmp.Or(f.Encoding, other.Encoding), f.KeepTotals || other.KeepTotals
 	return f
 }
 

@@ -18,10 +18,11 @@ const headBytes, headRows = 1 << 20, 100
 // A header is the row that names a file's columns. A file with no rows has no names.
 type header struct {
 	dialect
-	names []string
-	text  []byte
-	width int   // with any blank names at its end
-	end   int64 // rows that start before this are not data
+	names  []string
+	text   []byte
+	width  int   // with any blank names at its end
+	titles int   // rows above it
+	end    int64 // rows that start before this are not data
 }
 
 // A reading is what the start of a file is in one dialect.
@@ -67,11 +68,14 @@ func findHeader(s *scanner, f Format) (header, error) {
 	better := func(a, b reading) int { return cmp.Or(min(b.named, 0)-min(a.named, 0), b.fits-a.fits) }
 	slices.SortStableFunc(readings, better)
 	best := readings[0]
+	rival := slices.IndexFunc(readings[1:], func(r reading) bool {
+		return best.fits > 0 && better(best, r) == 0 || best.named < 0 && !best.startsWell() && r.startsWell()
+	})
 	switch {
 	case len(best.rows) == 0:
 		return header{dialect: best.dialect, end: offset}, nil
-	case len(readings) > 1 && best.fits > 0 && better(best, readings[1]) == 0:
-		return header{}, fmt.Errorf("either %q or %q could separate the fields; say which with --separator", best.separator, readings[1].separator)
+	case rival >= 0:
+		return header{}, fmt.Errorf("either %q or %q could separate the fields; say which with --separator", best.separator, readings[1+rival].separator)
 	case f.NoHeader:
 		return best.numbered(offset), nil
 	case best.named >= 0:
@@ -87,7 +91,7 @@ func tryDialect(head []byte, offset int64, d dialect, f Format) reading {
 		if _, err := p.read(); err != nil {
 			break // if it is a real fault, the task meets it too
 		}
-		row := header{dialect: d, text: bytes.Clone(p.text), width: len(p.fields), end: p.scanner.position()}
+		row := header{dialect: d, text: bytes.Clone(p.text), width: len(p.fields), titles: len(r.rows), end: p.scanner.position()}
 		for _, field := range p.fields[:used(p.fields)] {
 			row.names = append(row.names, strings.TrimSpace(string(field)))
 		}
@@ -105,14 +109,36 @@ func tryDialect(head []byte, offset int64, d dialect, f Format) reading {
 		r.fits = widths[r.width]
 	}
 	if f.Columns != nil && !f.NoHeader {
-		r.named = slices.IndexFunc(r.rows, func(row header) bool { return !r.isTitle(row) && row.has(f.Columns) })
+		r.named = r.findNamed(f.Columns)
 	}
 	return r
 }
 
-func (h header) has(columns []string) bool {
-	return !slices.ContainsFunc(columns, func(name string) bool { return find(h.names, name) == nil })
+// findNamed looks no further than the first row that could be the header itself, since
+// data may happen to have the same words.
+func (r reading) findNamed(columns []string) int {
+	widest := 0
+	for _, row := range r.rows {
+		if row.width == r.width {
+			widest = max(widest, len(row.names))
+		}
+	}
+	for i, row := range r.rows {
+		if r.isTitle(row) {
+			continue
+		}
+		if places := index(row.names); !slices.ContainsFunc(columns, func(name string) bool { return places.of(name) == nil }) {
+			return i
+		}
+		if row.width == r.width && len(row.names) == widest {
+			break
+		}
+	}
+	return -1
 }
+
+// startsWell reports whether the very first row is as wide as most.
+func (r reading) startsWell() bool { return 2*r.fits > len(r.rows) && r.rows[0].width == r.width }
 
 // isTitle reports whether a row has one value, where others have more.
 func (r reading) isTitle(row header) bool {
@@ -127,6 +153,8 @@ func (r reading) spaced() bool {
 	})
 }
 
+var number = regexp.MustCompile(`^[-+]?\d*[.,]?\d+$`)
+
 // header takes the first row that is as wide as most, and is no title.
 func (r reading) header(lacksWanted bool) (header, error) {
 	i := max(slices.IndexFunc(r.rows, func(row header) bool { return row.width == r.width && !r.isTitle(row) }), 0)
@@ -140,6 +168,8 @@ func (r reading) header(lacksWanted bool) (header, error) {
 		return h, errNotUTF8
 	case doubtful >= 0 && lacksWanted:
 		return r.rows[doubtful], nil // to be shown with what it lacks
+	case doubtful < 0 && !lacksWanted && slices.ContainsFunc(h.names, number.MatchString):
+		return h, fmt.Errorf("the row %.200q could be the header or data; give --no-header, or name the columns to read with --columns", h.text)
 	case doubtful >= 0:
 		return h, fmt.Errorf("the row %.200q could be a title or the header; name the columns to read with --columns", r.rows[doubtful].text)
 	}

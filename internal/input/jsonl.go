@@ -17,7 +17,9 @@ var errNotJSON = errors.New("not a line of valid JSON")
 type jsonLines struct {
 	scanner *scanner
 	columns []string
-	missing map[string]int64
+
+	counters map[string]int64
+	missing  []string // the counter of each column
 
 	fields   [][]byte
 	found    []bool
@@ -37,10 +39,11 @@ type jsonMember struct {
 	inner   *jsonObject
 }
 
-func newJSONLines(s *scanner, columns []string, missing map[string]int64) *jsonLines {
-	j := &jsonLines{scanner: s, columns: columns, missing: missing, fields: make([][]byte, max(len(columns), 1)), found: make([]bool, len(columns))}
+func newJSONLines(s *scanner, columns []string, counters map[string]int64) *jsonLines {
+	j := &jsonLines{scanner: s, columns: columns, counters: counters, fields: make([][]byte, max(len(columns), 1)), found: make([]bool, len(columns))}
 	for i, name := range columns {
 		j.top.add(name, i)
+		j.missing = append(j.missing, "missing."+name)
 	}
 	return j
 }
@@ -89,6 +92,8 @@ func (j *jsonLines) parse(line []byte) (err error) {
 	switch d.ResetBytes(line); {
 	case j.columns == nil:
 		j.fields[0], err = line, d.Skip()
+	case string(bytes.TrimSpace(line)) == "[": // no line of such a file is to be trusted
+		return errors.New("this is one JSON array, and not JSON Lines; jq -c '.[]' converts it")
 	case d.Next() != jx.Object:
 		return badRow(line, errors.New("not a JSON object"))
 	default:
@@ -99,7 +104,7 @@ func (j *jsonLines) parse(line []byte) (err error) {
 	}
 	for i, found := range j.found {
 		if !found {
-			j.missing[j.columns[i]]++
+			j.counters[j.missing[i]]++
 		}
 	}
 	return nil

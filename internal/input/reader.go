@@ -61,8 +61,8 @@ type Reader struct {
 	// Singly makes each line or row a batch of its own.
 	Singly bool
 
-	// Missing counts, by name, the rows that lack a column.
-	Missing map[string]int64
+	// Counters counts what was passed over or absent, but is no fault.
+	Counters map[string]int64
 
 	split  Split
 	open   Opener
@@ -86,7 +86,7 @@ type malformed struct{ error }
 
 // NewReader returns a Reader that stands at the start of split.
 func NewReader(split Split, open Opener) *Reader {
-	return &Reader{split: split, open: open, Missing: map[string]int64{}}
+	return &Reader{split: split, open: open, Counters: map[string]int64{}}
 }
 
 // Position tells where the last batch, or error, came from.
@@ -166,9 +166,9 @@ func (r *Reader) openPiece() (err error) {
 	}
 	switch r.kindOf(t.File) {
 	case CSV:
-		r.rows, err = openTable(t, r.AllColumns)
+		r.rows, err = openTable(t, r.AllColumns, r.Counters)
 	case JSONL:
-		r.rows, err = newJSONLines(&t.scanner, r.Columns, r.Missing), t.seek(t.Start)
+		r.rows, err = newJSONLines(&t.scanner, r.Columns, r.Counters), t.seek(t.Start)
 	case Whole:
 		r.rows, err = &wholeFile{text: t}, t.seek(0)
 	default:

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"math"
+	"slices"
 )
 
 // A text is an open file, and a scanner of what its stored bytes stand for.
@@ -29,6 +31,9 @@ func (t *text) ReadAt(p []byte, offset int64) (int, error) {
 
 // seek points the scanner at the first line that starts at or after start.
 func (t *text) seek(start int64) error {
+	if t.format.Kind != Whole && slices.Contains(unreadable, t.extension()) {
+		return fmt.Errorf("%s files cannot be read; unpack it, or compress it as .gz, .bz2 or .zst", t.extension())
+	}
 	// The byte before tells whether a line starts there.
 	from, limit := max(start-1, 0), t.End
 	if t.Whole {

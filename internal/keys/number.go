@@ -36,7 +36,8 @@ func AppendNumber(dst, text []byte) []byte {
 		return append(dst, zero)
 	}
 	if len(text) > 1 && text[0]|0x20 == 'e' {
-		if n, err := strconv.ParseInt(string(text[1:]), 10, 16); err == nil {
+		_, rest := leadingDigits(text[2:])
+		if n, err := strconv.ParseInt(string(text[1:len(text)-len(rest)]), 10, 16); err == nil {
 			exponent += int(n)
 		}
 	}

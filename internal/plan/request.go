@@ -12,7 +12,10 @@ import (
 )
 
 // The most reducers and tagged inputs that a job may have.
-const MaxReducers, MaxSources = 10_000, 100
+const (
+	MaxReducers = 10_000
+	MaxSources  = 100
+)
 
 // A Request is a map/reduce job as a user asks for it. Sizes and counts that
 // are zero are chosen from the data.

@@ -1,8 +1,10 @@
 package task
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/motley/motley/internal/input"
@@ -54,16 +56,32 @@ func (a *attempt) describe() error {
 }
 
 func (a *attempt) survey() error {
+	a.Findings = make([]input.Finding, len(a.split()))
+	var headers [][]string
 	for i, p := range a.split() {
 		a.host.Advance(input.Position{Piece: i, Start: p.Start})
 		found, err := a.Work.Source(p.Source).Format.Survey(p, a.host.OpenFile)
-		if a.Findings = append(a.Findings, found); err != nil {
+		switch {
+		case err != nil:
 			return err
-		}
-		if found.Columns != nil { // which is all that is wanted of these files
-			a.Findings = append(a.Findings, make([]input.Finding, len(a.split())-i-1)...)
-			break
+		case found.Columns == nil:
+			a.Findings[i] = found
+		case !a.Settings.SkipFiles:
+			a.Findings[0] = found
+			return nil
+		default: // the first file may be the bad one
+			headers = append(headers, found.Columns)
+			a.Findings[0].Columns = commonest(headers)
 		}
 	}
 	return nil
+}
+
+// commonest returns the first of the headers whose width the most have.
+func commonest(headers [][]string) []string {
+	widths := map[int]int{}
+	for _, h := range headers {
+		widths[len(h)]++
+	}
+	return slices.MaxFunc(headers, func(a, b []string) int { return cmp.Or(widths[len(a)]-widths[len(b)], min(len(a), 2)-min(len(b), 2)) })
 }

@@ -68,7 +68,8 @@ func (a *attempt) omit(piece int, offset int64) bool {
 func (a *attempt) diagnose(failure error) omissions {
 	crash, crashed := errors.AsType[guestError](failure)
 	files, records := a.Settings.SkipFiles, a.Settings.SkipRecords > 0
-	if a.reader == nil || (!files || !errors.As(failure, new(input.BadFile))) && (!records || !crashed || crash.phase != protocol.Map) {
+	// A damaged file can cause any failure, before its checksum is reached.
+	if failure == nil || a.reader == nil {
 		return nil
 	}
 	d := diagnosis{&attempt{Task: a.Task, host: quiet{a.host}, omitted: omissions{}}, 0}
@@ -76,7 +77,7 @@ func (a *attempt) diagnose(failure error) omissions {
 	if files {
 		_ = d.eachSource(d.findBadFiles)
 	}
-	if records {
+	if records && (len(d.omitted) > 0 || crashed && crash.phase == protocol.Map) {
 		_ = d.eachSource(d.findCrashes)
 	}
 	return d.omitted
@@ -97,6 +98,9 @@ func ignore(input.Position, error) error { return nil }
 func (d *diagnosis) findBadFiles(r *input.Reader, _ plan.Source) error {
 	for r.Reject = ignore; ; {
 		_, err := d.read()
+		if d.Work.Kind == plan.Sample && err != nil && !errors.Is(err, io.EOF) {
+			err = input.BadFile{Cause: err} // it is for the maps to judge
+		}
 		if errors.As(err, new(input.BadFile)) {
 			d.omitted[place{r.Position().Piece, -1}], err = err, r.NextPiece()
 		}

@@ -146,8 +146,8 @@ func (a *attempt) mapInto(out record.Sink) error {
 		return a.run(s.Map, protocol.Map, record.SourceFunc(a.read), out)
 	})
 	a.Stats.InputBytes, a.Stats.InputRecords = a.reader.Position().Done, a.reader.Count()
-	for column, n := range a.reader.Missing {
-		a.Stats.add("missing."+column, n)
+	for name, n := range a.reader.Counters {
+		a.Stats.add(name, n)
 	}
 	if err != nil {
 		return err

@@ -24,6 +24,9 @@ import (
 const maxSideFiles = 2000
 
 func (s *Server) submitJob(_ context.Context, c caller, spec api.JobSpec) (api.Job, error) {
+	if err := checkSpec(spec); err != nil { // before the transaction, since a pattern can be slow to compile
+		return api.Job{}, api.Invalid("%v", err)
+	}
 	var work *catalog.Work // unless the job was submitted before
 	job, err := catalog.Make(s.catalog, func(tx *catalog.Tx) (api.Job, error) {
 		if job, found := tx.JobByKey(c.Name, spec.Key); found {
@@ -62,6 +65,21 @@ func (s *Server) submitJob(_ context.Context, c caller, spec api.JobSpec) (api.J
 	return job, err
 }
 
+// checkSpec finds the faults that do not depend on any file.
+func checkSpec(spec api.JobSpec) error {
+	outline := func(p api.Program) plan.Program {
+		if p.Module != nil {
+			return plan.Program{Module: plan.Module{Name: "module"}, Usage: p.Usage}
+		}
+		return plan.Program{Builtin: builtin.Name(p.Builtin), Usage: p.Usage}
+	}
+	r := plan.Request{Map: outline(spec.Map), Combine: outline(spec.Combine), Reduce: outline(spec.Reduce), SortValues: spec.SortValues}
+	for _, in := range spec.Sources() {
+		r.Sources = append(r.Sources, plan.Source{Tag: in.Tag, Format: in.Format, Map: outline(in.Map)})
+	}
+	return cmp.Or(spec.Check(), r.Check())
+}
+
 // leastTaskMemory is all that is known before a job is planned: a combiner may add to it.
 func leastTaskMemory(w catalog.Work) int64 {
 	r, guests := w.Request, 0
@@ -91,22 +109,16 @@ type resolver struct {
 }
 
 func (r *resolver) resolve(spec api.JobSpec) (w catalog.Work, err error) {
-	if err := spec.Check(); err != nil {
-		return w, api.Invalid("%v", err)
-	}
-	tagged := spec.Tagged
 	switch {
-	case len(spec.Inputs)+len(tagged) > 0 && spec.Tasks > 0 || spec.Job != nil && spec.Map != (api.Program{}):
+	case len(spec.Inputs)+len(spec.Tagged) > 0 && spec.Tasks > 0 || spec.Job != nil && spec.Map != (api.Program{}):
 		return w, api.Invalid("a job has either inputs or a number of tasks, and either an SDK job or a mapper")
-	case len(tagged) == 0:
-		tagged = []api.TaggedInput{{Inputs: spec.Inputs, Format: spec.Format}}
-	case len(spec.Inputs) > 0:
+	case len(spec.Inputs) > 0 && len(spec.Tagged) > 0:
 		return w, api.Invalid("either all of a job's inputs have tags, or none")
 	}
 	w = catalog.Work{Request: spec.Request(), Overwrite: spec.Overwrite, Admin: r.Admin}
 	request := &w.Request
 	request.Settings.Owner = r.User
-	for _, in := range tagged {
+	for _, in := range spec.Sources() {
 		if err := api.CheckName(in.Tag); err != nil && len(spec.Tagged) > 0 {
 			return w, fmt.Errorf("tag: %w", err)
 		}
@@ -121,9 +133,6 @@ func (r *resolver) resolve(spec api.JobSpec) (w catalog.Work, err error) {
 		if *program, err = r.program(given); err != nil {
 			return w, err
 		}
-	}
-	if err := request.Check(); err != nil {
-		return w, api.Invalid("%v", err)
 	}
 	job, err := r.program(api.Program{Module: spec.Job})
 	w.SDKJob = job.Module

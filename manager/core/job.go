@@ -36,7 +36,7 @@ type stage struct {
 
 	started, ended time.Time
 
-	attempts, backups, preempted int // that have ended
+	reruns, backups, preempted int // attempts that have ended
 }
 
 type taskState struct {
@@ -44,6 +44,7 @@ type taskState struct {
 	index    int
 	attempts int
 	losses   int
+	tried    bool       // an attempt has had its chance
 	running  []*attempt // the second is a backup
 	output   *output    // of the attempt that counts
 
@@ -100,11 +101,15 @@ func (t *taskState) apply(r Record) {
 		}
 		return
 	}
-	s.attempts++
-	if r.Backup {
+	switch {
+	case r.Backup:
 		s.backups++
-	} else if r.Outcome == wire.Preempted {
+	case r.Outcome == wire.Preempted:
 		s.preempted++
+	case t.tried:
+		s.reruns++
+	default:
+		t.tried = true
 	}
 	if s.ended = r.Ended; s.started.IsZero() || r.Started.Before(s.started) {
 		s.started = r.Started

@@ -123,7 +123,7 @@ func (j *job) progress() (p api.Progress) {
 		}
 		p.Stages = append(p.Stages, api.Stage{
 			Kind: j.plan.Stages[i].Work.Kind, Tasks: len(s.tasks), Done: s.done, Progress: float64(s.done),
-			Local: local, Reruns: max(s.attempts-s.done-s.backups-s.preempted, 0), Backups: s.backups, Preempted: s.preempted,
+			Local: local, Reruns: s.reruns, Backups: s.backups, Preempted: s.preempted,
 			Seconds:      s.ended.Sub(s.started).Seconds(),
 			InputRecords: stats.InputRecords, InputBytes: stats.InputBytes, EmittedRecords: stats.EmittedRecords,
 			OutputBytes: stats.OutputBytes, SpilledBytes: stats.SpilledBytes, Counters: stats.Counters,

@@ -82,7 +82,7 @@ type number struct {
 	decimals int
 }
 
-var numberSyntax = regexp.MustCompile(`^[-+]?(\d*)\.?(\d*)$`)
+var numberSyntax = regexp.MustCompile(`^[-+]?(\d*)\.?(\d*)(?:[eE]([-+]?\d{1,3}))?$`)
 
 func parseNumber(text string) (number, error) {
 	const maxDigits = 38
@@ -91,7 +91,8 @@ func parseNumber(text string) (number, error) {
 		return number{}, fmt.Errorf("the value is not an integer or decimal of up to %d digits", maxDigits)
 	}
 	n, _ := new(big.Rat).SetString(m[0]) // the pattern has checked it
-	return number{n, len(m[2])}, nil
+	exponent, _ := strconv.Atoi(m[3])    // 0 if there is none
+	return number{n, max(len(m[2])-exponent, 0)}, nil
 }
 
 func fold(b sdk.Builtin, x, y number) number {

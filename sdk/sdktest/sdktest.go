@@ -87,7 +87,7 @@ func (r run) reduce(phase string, reducer sdk.Reducer, records []record) ([]reco
 	return r.serve(phase, records)
 }
 
-var leadingNumber = regexp.MustCompile(`^ *[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4}$)?`)
+var leadingNumber = regexp.MustCompile(`^ *[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,4})?`)
 
 func (r run) compare(phase, a, b string) int {
 	if phase == "reduce" && r.job.Reverse {

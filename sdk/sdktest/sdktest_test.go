@@ -40,8 +40,8 @@ func TestBuiltins(t *testing.T) {
 }
 
 func TestBadValueIsShown(t *testing.T) {
-	_, err := sdktest.Run(sdk.Job{Map: pairs, Reduce: sdk.Sum}, "a 1e3\n")
-	if err == nil || !strings.Contains(err.Error(), `"a\t1e3"`) {
+	_, err := sdktest.Run(sdk.Job{Map: pairs, Reduce: sdk.Sum}, "a 1,5\n")
+	if err == nil || !strings.Contains(err.Error(), `"a\t1,5"`) {
 		t.Errorf("got %v", err)
 	}
 }
