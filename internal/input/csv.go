@@ -54,19 +54,30 @@ func (p *csvParser) read() (offset int64, err error) {
 	return offset, nil
 }
 
-// endsOpen reports whether a line ends inside quotes, given whether it starts so.
+// endsOpen reports whether a line ends inside quotes, given whether it starts so. It
+// looks only at the quotes.
 func (p *csvParser) endsOpen(line []byte, open bool) bool {
-	if bytes.IndexByte(line, '"') < 0 {
-		return open
-	}
-	if open {
-		end, _ := closingQuote(line)
-		if end < 0 {
-			return true
+	for at := 0; ; at++ {
+		var next int
+		if open {
+			next, _ = closingQuote(line[at:])
+		} else {
+			next = bytes.IndexByte(line[at:], '"')
 		}
-		_, line, _ = p.cut(line[end:])
+		if next < 0 {
+			return open
+		}
+		at += next
+		open = !open && p.startsField(line[:at])
 	}
-	return p.split(line)
+}
+
+// startsField reports whether a field starts after some text that ends outside quotes.
+func (p *csvParser) startsField(before []byte) bool {
+	if p.padded {
+		before = bytes.TrimRight(before, " ")
+	}
+	return len(before) == 0 || before[len(before)-1] == p.separator
 }
 
 // split sets the fields, and reports whether the last one is still open.

@@ -123,3 +123,16 @@ func TestBadTablesNameTheirFault(t *testing.T) {
 		}
 	}
 }
+
+func TestASurveyAndAParseAgreeOnAnyLine(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 50_000 {
+		p, line := csvParser{dialect: dialect{',', true, r.IntN(2) == 0}}, []byte{}
+		for range r.IntN(12) {
+			line = append(line, `"", x`[r.IntN(5)])
+		}
+		if p.endsOpen(line, false) != p.split(line) || p.endsOpen(line, true) != p.split(append([]byte("\"\n"), line...)) {
+			t.Fatalf("they differ on %q, if padded is %t", line, p.padded)
+		}
+	}
+}
