@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/motley/motley/cmd/internal/rig"
@@ -54,23 +53,22 @@ func TestAPoolBelowItsMinimumPreempts(t *testing.T) {
 	})
 }
 
-func TestABackupOutrunsAPausedNode(t *testing.T) {
+func TestABackupOutrunsAPausedWorker(t *testing.T) {
 	c := newCluster(t, "a", fixedSlots...)
 	c.join("b", "--storage", "0")
 	writeGuests(c.Dir, "filter", "slow")
 	input := numbers(60)
 	c.put("/in", "", []byte(input))
-	// On a busy machine the node may be given up first, and then this is tried again.
+	// On a busy machine the task may end before it is paused, and then this is tried again.
 	c.until("a backup wins", func() bool {
-		c.await("ready", "b")
 		id := c.detach(fmt.Sprint("--map slow.wasm -i dfs:/in -o dfs:/out --overwrite --split-size ", len(input)/2+1))
-		c.until("both nodes have a task", func() bool {
-			job := must(c.Job(t.Context(), id))
-			return job.Running == 2 || job.State != api.Running
+		c.until("the job ends", func() bool {
+			for _, worker := range childrenOf(c.PID("b")) {
+				_ = worker.Suspend() // it may have gone
+			}
+			return must(c.Job(t.Context(), id)).State != api.Running
 		})
-		c.check(c.Signal("b", syscall.SIGSTOP))
 		c.finish(id, input)
-		c.check(c.Signal("b", syscall.SIGCONT))
 		return slices.ContainsFunc(must(gather(c.Logs(t.Context(), id))), func(a client.Attempt) bool { return a.Node == "b" && a.Outcome == "outrun" })
 	})
 }

@@ -40,15 +40,19 @@ func (w workspace) start(args string) (cmd *exec.Cmd, workers []*process.Process
 	cmd = w.command(args + " -o out")
 	must(0, cmd.Start())
 	w.waitUntil("a task runs", func() bool { return len(w.glob("scratch/*/beside/*")) > 0 })
-	for _, p := range must(process.Processes()) {
-		if parent, _ := p.Ppid(); int(parent) == cmd.Process.Pid {
-			workers = append(workers, p)
-		}
-	}
-	if len(workers) == 0 {
+	if workers = childrenOf(cmd.Process.Pid); len(workers) == 0 {
 		w.Fatal("the job has no worker")
 	}
 	return cmd, workers
+}
+
+func childrenOf(pid int) (children []*process.Process) {
+	for _, p := range must(process.Processes()) {
+		if parent, _ := p.Ppid(); int(parent) == pid {
+			children = append(children, p)
+		}
+	}
+	return children
 }
 
 func numbers(n int) string {

@@ -106,6 +106,9 @@ func (r *Rig) Await(ctx context.Context, state string, names ...string) error {
 	})
 }
 
+// PID returns the ID of a process.
+func (r *Rig) PID(name string) int { return r.processes[name].cmd.Process.Pid }
+
 // Signal sends a signal to a process.
 func (r *Rig) Signal(name string, signal os.Signal) error {
 	return r.processes[name].cmd.Process.Signal(signal)
