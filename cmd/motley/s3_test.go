@@ -73,7 +73,7 @@ func startS3(t *testing.T) *s3Server {
 	t.Cleanup(func() { t.Log("the S3 server ended:", <-exited) })
 
 	address := fmt.Sprint("127.0.0.1:", ports[0])
-	s.direct = must(minio.NewCore(address, &minio.Options{Creds: credentials.NewStaticV4(accessKey, secretKey, ""), MaxRetries: 1}))
+	s.direct = must(minio.NewCore(address, &minio.Options{Creds: credentials.NewStaticV4(accessKey, secretKey, "")}))
 	must(0, rig.Until(t.Context(), "the S3 server takes an object", func() bool {
 		_ = s.direct.MakeBucket(t.Context(), bucket, minio.MakeBucketOptions{}) // it may be there
 		return s.put("ready", "x") == nil
