@@ -55,8 +55,9 @@ func TestAPoolBelowItsMinimumPreempts(t *testing.T) {
 
 func TestABackupOutrunsAPausedWorker(t *testing.T) {
 	c := newCluster(t, "a", fixedSlots...)
-	c.join("b", "--storage", "0")
 	writeGuests(c.Dir, "filter", "slow")
+	c.run("run --map slow.wasm --tasks 1") // or compiling it would pass for the length of a task
+	c.join("b", "--storage", "0")
 	input := numbers(60)
 	c.put("/in", "", []byte(input))
 	// On a busy machine the task may end before it is paused, and then this is tried again.
