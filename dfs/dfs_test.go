@@ -18,6 +18,7 @@ import (
 	"testing/synctest"
 
 	"github.com/motley/motley/dfs/placement"
+	"github.com/motley/motley/internal/digest"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
 )
@@ -159,7 +160,7 @@ func TestFailuresAreErrorsAndNeverWrongBytes(t *testing.T) {
 }
 
 func TestTheEmptyDigest(t *testing.T) {
-	if got := must(Digest(strings.NewReader(""))); got != layout.EmptyDigest {
+	if got := must(digest.Of(strings.NewReader(""))); got != layout.EmptyDigest {
 		t.Errorf("got %s", got)
 	}
 }

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/motley/motley/internal/digest"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/scratch"
 )
@@ -41,16 +40,9 @@ type Writer struct {
 // few large ones go at once, or many small ones, whose time goes in syncs.
 const maxInFlight, maxWeight = 48, 16
 
-// Digest returns the digest of all that r holds.
-func Digest(r io.Reader) (string, error) {
-	var d digester
-	err := d.add(r)
-	return d.content().Digest, err
-}
-
 // A digester sums up a file from its parts, in order.
 type digester struct {
-	hash xxh3.Hasher
+	hash digest.Hash
 	head []byte
 	size int64
 }
@@ -68,7 +60,7 @@ func (d *digester) add(r io.Reader) error {
 }
 
 func (d *digester) content() layout.Content {
-	return layout.Content{Size: d.size, Digest: fmt.Sprintf("%x", d.hash.Sum128().Bytes()), Head: d.head}
+	return layout.Content{Size: d.size, Digest: d.hash.Digest(), Head: d.head}
 }
 
 func (w *Writer) stripeSize() int64 { return w.Intent.BlockSize * int64(w.Intent.Shape.Data) }

@@ -105,8 +105,7 @@ func (a *Agent) run(ctx context.Context, as wire.Assignment, filling *sync.Mutex
 		return failed(err)
 	}
 	if a.config.Cluster == nil {
-		data, _ := as.Task.Input(plan.Data)
-		feed := &pieceFeed{ctx: ctx, open: a.config.OpenRemote, split: data.Split}
+		feed := &pieceFeed{ctx: ctx, open: a.config.OpenRemote, split: as.Task.Pieces()}
 		defer feed.Close()
 		return a.work(ctx, as, req, feed, progress)
 	}
@@ -116,7 +115,7 @@ func (a *Agent) run(ctx context.Context, as wire.Assignment, filling *sync.Mutex
 	feed.Close()
 	if result.Outcome == wire.Succeeded && as.Task.Work.MakesPart() {
 		// The write has already waited for nodes, so a second try would be no use.
-		if result.Content, err = a.storePart(ctx, req, result.Task.Stats.OutputBytes); err != nil {
+		if err := a.storeOutput(ctx, req, &result); err != nil {
 			result.Outcome, result.Cause = wire.Failed, err.Error()
 			result.NodeFault = !errors.Is(err, dfs.ErrTooFewNodes)
 		}
@@ -126,7 +125,7 @@ func (a *Agent) run(ctx context.Context, as wire.Assignment, filling *sync.Mutex
 
 func (a *Agent) work(ctx context.Context, as wire.Assignment, req worker.Request, feed worker.Feed, progress func(wire.Progress)) wire.Result {
 	settings := as.Task.Settings
-	w, err := a.pool.take(settings.Owner, settings.Modules)
+	w, err := a.pool.take(settings)
 	if err != nil {
 		return failed(err)
 	}

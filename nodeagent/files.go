@@ -5,14 +5,18 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/output"
 	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/nodeagent/worker"
 )
 
@@ -65,20 +69,33 @@ func (a *Agent) release(job plan.JobID) {
 // A fetchError is a failure to get a stored file from other nodes.
 type fetchError struct{ error }
 
-// fetch copies a stored file to path.
-func (a *Agent) fetch(ctx context.Context, job plan.JobID, file layout.FileID, size int64, path string) error {
+// fetch joins files, stored or local, in a new one at path.
+func (a *Agent) fetch(ctx context.Context, job plan.JobID, path string, files ...input.File) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	f, err := os.Create(path)
+	joined, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	err = a.config.Cluster.Fetch(ctx, job, file, size, f)
-	if _, ours := errors.AsType[*os.PathError](err); err != nil && !ours {
-		err = fetchError{err}
+	var offset int64
+	for _, f := range files {
+		if err == nil && f.Size > 0 {
+			err, offset = a.fetchOne(ctx, job, f, io.NewOffsetWriter(joined, offset)), offset+f.Size
+		}
 	}
-	return errors.Join(err, f.Close())
+	return errors.Join(err, joined.Close())
+}
+
+func (a *Agent) fetchOne(ctx context.Context, job plan.JobID, f input.File, w *io.OffsetWriter) error {
+	if a.config.Cluster == nil {
+		return input.CopyLocal(w, f)
+	}
+	err := a.config.Cluster.Fetch(ctx, job, f.Stored, f.Size, w)
+	if _, ours := errors.AsType[*os.PathError](err); err != nil && !ours {
+		return fetchError{err}
+	}
+	return err
 }
 
 // prepare gets a task's modules compiled and its side files in place.
@@ -93,7 +110,7 @@ func (a *Agent) prepare(ctx context.Context, req *worker.Request, filling *sync.
 				return m.Path, nil
 			}
 			path := filepath.Join(req.ScratchDir, m.Digest+".wasm")
-			return path, a.fetch(ctx, job, m.Stored, m.Size, path)
+			return path, a.fetch(ctx, job, path, input.File{Stored: m.Stored, Size: m.Size})
 		})
 		if err != nil {
 			return err
@@ -111,10 +128,10 @@ func (a *Agent) prepare(ctx context.Context, req *worker.Request, filling *sync.
 	partial := settings.FilesDir + ".partial"
 	fetches, ctx := errgroup.WithContext(ctx)
 	fetches.SetLimit(8)
-	for _, f := range settings.SideFiles {
+	for name, files := range settings.SideFilesByName() {
 		fetches.Go(func() error {
 			// The manager has checked that the name stays inside the folder.
-			return a.fetch(ctx, job, f.Stored, f.Size, filepath.Join(partial, f.Name))
+			return a.fetch(ctx, job, filepath.Join(partial, name), files...)
 		})
 	}
 	if err := fetches.Wait(); err != nil {
@@ -123,18 +140,35 @@ func (a *Agent) prepare(ctx context.Context, req *worker.Request, filling *sync.
 	return os.Rename(partial, settings.FilesDir)
 }
 
-// storePart moves the part that an attempt wrote into the cluster's storage.
-func (a *Agent) storePart(ctx context.Context, req worker.Request, size int64) (*layout.Content, error) {
-	path := worker.OutputPath(req.ScratchDir, req.Task.Attempt)
+// storeOutput moves the part and the files that an attempt wrote into the cluster's storage.
+func (a *Agent) storeOutput(ctx context.Context, req worker.Request, r *wire.Result) error {
+	r.Content, r.Made = new(layout.Content), make([]layout.Content, len(r.Task.Made))
+	writes, ctx := errgroup.WithContext(ctx)
+	writes.SetLimit(8)
+	writes.Go(func() error {
+		return a.store(ctx, req.Task, output.PartPath(req.ScratchDir, req.Task.Attempt), r.Task.Stats.OutputBytes, r.Content)
+	})
+	for i, made := range r.Task.Made {
+		writes.Go(func() error {
+			return a.store(ctx, req.Task, output.MadePath(req.ScratchDir, req.Task.Attempt, made.Number), made.Size, &r.Made[i])
+		})
+	}
+	err := writes.Wait()
+	if err != nil {
+		r.Content, r.Made = nil, nil
+	}
+	return err
+}
+
+func (a *Agent) store(ctx context.Context, t plan.Task, path string, size int64, content *layout.Content) error {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer os.Remove(path) //nolint:errcheck // else it goes with the job's folder
 	defer f.Close()
-	content, err := a.config.Cluster.Store(ctx, req.Task, f, size)
-	if err != nil {
-		return nil, fmt.Errorf("store the output: %w", err)
+	if *content, err = a.config.Cluster.Store(ctx, t, f, size); err != nil {
+		return fmt.Errorf("store the output: %w", err)
 	}
-	return &content, nil
+	return nil
 }

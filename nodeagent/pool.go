@@ -29,8 +29,12 @@ type pooled struct {
 	lastUsed time.Time
 }
 
-// take returns a worker that has run no modules but these.
-func (p *pool) take(owner string, modules []plan.Module) (*pooled, error) {
+// take returns a worker that has run no modules but those of a job, or of its workflow.
+func (p *pool) take(s plan.Settings) (*pooled, error) {
+	owner, modules := s.Owner, s.Modules
+	if s.Family != "" {
+		modules = []plan.Module{{Digest: s.Family}}
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if i := slices.IndexFunc(p.idle, func(w *pooled) bool { return w.owner == owner && slices.Equal(w.modules, modules) }); i >= 0 {

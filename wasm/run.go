@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"time"
 
@@ -28,6 +29,9 @@ type Guest struct {
 	TempDir     string // in which it gets a folder as its /tmp, unless this is empty
 	TempBytes   int64
 	Seed        [32]byte
+
+	Mounts  map[string]fs.FS      // more folders to read, by path
+	Collect func(tmp fs.FS) error // if set, is shown /tmp once the guest has succeeded
 
 	// An error from a stream, other than io.EOF, ends the guest at once.
 	Stdin, Stdout, Stderr Transfer
@@ -51,18 +55,24 @@ func (m *Module) Run(ctx context.Context, g Guest) error {
 	abort := aborter(&cause)
 	// The first mount is a guest's working folder, even if it is empty.
 	mounts := wazero.NewFSConfig().WithFSMount(cmp.Or[fs.FS](g.Files, embed.FS{}), "/")
+	for path, files := range g.Mounts {
+		mounts = mounts.WithFSMount(files, path)
+	}
+	var left fs.FS = embed.FS{}
 	if g.TempDir != "" {
 		temp, err := newTempFS(g.TempDir, g.TempBytes, abort)
 		if err != nil {
 			return err
 		}
 		defer temp.remove()
-		mounts = mounts.(sysfs.FSConfig).WithSysFSMount(temp, "/tmp")
+		mounts, left = mounts.(sysfs.FSConfig).WithSysFSMount(temp, "/tmp"), os.DirFS(temp.dir)
 	}
 	err = m.start(experimental.WithMemoryAllocator(ctx, mem), g.config(abort).WithFSConfig(mounts))
 	switch {
 	case cause != nil:
 		return cause
+	case err == nil && g.Collect != nil:
+		return g.Collect(left)
 	case err == nil:
 		return nil
 	case mem.refused:

@@ -99,13 +99,17 @@ func (r *replay) fetch(ctx context.Context) error {
 			}
 		}
 	}
-	for _, f := range settings.SideFiles {
-		settings.FilesDir = filepath.Join(r.home.scratch.Path, "files")
-		if err := r.download(ctx, f, filepath.Join(settings.FilesDir, filepath.Clean("/"+f.Name))); err != nil {
+	for i, f := range settings.SideFiles {
+		path := filepath.Join(r.home.scratch.Path, fmt.Sprint("side-", i))
+		if err := r.download(ctx, f, path); err != nil {
 			return err
 		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		settings.SideFiles[i] = input.File{Name: filepath.Clean("/" + f.Name), Path: path, Size: f.Size, ModTime: info.ModTime().UnixNano()}
 	}
-	settings.SideFiles = nil
 	return nil
 }
 

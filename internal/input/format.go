@@ -22,6 +22,9 @@ const (
 	TSV   Kind = "tsv"
 	JSONL Kind = "jsonl"
 	Whole Kind = "whole"
+
+	// Tuples are the lines of a workflow's relation.
+	Tuples Kind = "tuples"
 )
 
 // A Format says how to read files. The zero Format is lines of bytes.
@@ -33,6 +36,8 @@ type Format struct {
 	NoQuotes   bool     `json:"no_quotes,omitempty"`
 	KeepTotals bool     `json:"keep_totals,omitempty" doc:"A last row that starts with Total is data"`
 	Encoding   string   `json:"encoding,omitempty" doc:"Of files with no byte-order mark"`
+
+	Names []string `json:"-" cbor:"Names,omitempty"` // of the fields of Tuples
 }
 
 const maxColumns = 20_000
@@ -45,6 +50,9 @@ func (f Format) Check() error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("%.50q is not a known encoding, such as utf-8, windows-1252, utf-16le or shift_jis", f.Encoding)
+	case f.Kind == Tuples && f.Names != nil:
+		_, err := header{names: f.Names}.pick(f.Columns, false)
+		return err
 	case !slices.Contains([]Kind{"", Lines, CSV, TSV, JSONL, Whole}, f.Kind):
 		return fmt.Errorf("the format must be lines, csv, tsv, jsonl or whole, not %.50q", f.Kind)
 	case len(f.Columns) > maxColumns || slices.Contains(f.Columns, ""):
@@ -108,5 +116,5 @@ func (f Format) splittable(file File, shelf Shelf) bool {
 		return false
 	}
 	head, err := shelf.Head(file)
-	return err == nil && markOf(head).encoding == nil
+	return err == nil && (markOf(head).encoding == nil || f.Kind == Tuples)
 }

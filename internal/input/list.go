@@ -30,6 +30,11 @@ type File struct {
 	Stored layout.FileID // in place of Path, for a file in a cluster
 	ETag   string        `cbor:",omitempty"` // of an object, whose Path is its URL
 
+	// A workflow knows its files by their contents. Changed is when the inode last did,
+	// which unlike ModTime cannot be set back.
+	Digest  string `cbor:",omitempty"`
+	Changed int64  `cbor:",omitempty"`
+
 	Source int `cbor:",omitempty"` // which of the job's inputs it belongs to
 }
 

@@ -1,9 +1,14 @@
 package input
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/motley/motley/internal/digest"
 )
 
 // A Handle reads one input file.
@@ -62,9 +67,40 @@ type localFile struct {
 
 func (f localFile) Close() error {
 	defer f.File.Close()
-	info, err := f.Stat()
-	if err == nil && (info.Size() != f.planned.Size || info.ModTime().UnixNano() != f.planned.ModTime) {
+	var now unix.Stat_t
+	err := unix.Fstat(int(f.Fd()), &now)
+	if was := f.planned; err == nil && (now.Size != was.Size || now.Mtim.Nano() != was.ModTime || was.Changed != 0 && now.Ctim.Nano() != was.Changed) {
 		return errChanged
 	}
 	return err
+}
+
+// Identify sets the Digest of a file that is on this machine, or in S3.
+func (f *File) Identify() error {
+	if f.ETag != "" {
+		f.Digest = "etag:" + f.ETag
+		return nil
+	}
+	var now unix.Stat_t
+	if err := unix.Stat(f.Path, &now); err != nil {
+		return inputError(f.Name, err)
+	}
+	f.Changed = now.Ctim.Nano()
+	var sum digest.Hash
+	err := CopyLocal(&sum, *f)
+	f.Digest = sum.Digest()
+	return err
+}
+
+// CopyLocal writes a file on this machine to w, and fails if it has changed.
+func CopyLocal(w io.Writer, f File) error {
+	file, err := os.Open(f.Path)
+	if err == nil {
+		_, err = io.CopyN(w, file, f.Size)
+		err = cmp.Or(localFile{file, f}.Close(), err)
+	}
+	if err != nil {
+		return inputError(f.Name, err)
+	}
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"iter"
 
 	"github.com/motley/motley/internal/record"
+	"github.com/motley/motley/internal/tuple"
 )
 
 // A Position tells how far a split has been read.
@@ -164,12 +165,14 @@ func (r *Reader) openPiece() (err error) {
 		t.handle = nil
 		return r.fail(t.blame(err, true))
 	}
-	switch r.kindOf(t.File) {
-	case CSV:
+	switch kind := r.kindOf(t.File); {
+	case kind == Tuples && r.Columns != nil:
+		r.rows, err = newPickedTuples(t)
+	case kind == CSV:
 		r.rows, err = openTable(t, r.AllColumns, r.Counters)
-	case JSONL:
+	case kind == JSONL:
 		r.rows, err = newJSONLines(&t.scanner, r.Columns, r.Counters), t.seek(t.Start)
-	case Whole:
+	case kind == Whole:
 		r.rows, err = &wholeFile{text: t}, t.seek(0)
 	default:
 		err = t.seek(t.Start)
@@ -190,7 +193,7 @@ func (r *Reader) readBatch() (err error) {
 	}
 	r.batch = r.batch[:0]
 	start := t.position()
-	if r.rows == nil && r.Omit == nil && !r.Singly && r.Limit == 0 {
+	if r.rows == nil && r.Columns == nil && r.Omit == nil && !r.Singly && r.Limit == 0 {
 		err = r.readLines()
 	} else {
 		start, err = r.readRows()
@@ -259,7 +262,7 @@ func (r *Reader) add(fields [][]byte) error {
 	} else {
 		line := fields[0]
 		if r.Columns != nil || r.rows != nil && r.Kind != JSONL {
-			r.line = appendTSV(r.line[:0], fields)
+			r.line = tuple.AppendLine(r.line[:0], fields)
 			line = r.line
 		}
 		if len(line) > record.MaxSize {

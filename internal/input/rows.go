@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/motley/motley/internal/record"
+	"github.com/motley/motley/internal/tuple"
 )
 
 // plainLines yields each line as a row of one field.
@@ -49,23 +51,27 @@ func (w *wholeFile) next() (fields [][]byte, _ int64, _ error) {
 	return fields, 0, err
 }
 
-var escapes = [256]byte{'\t': 't', '\n': 'n', '\r': 'r', '\\': '\\'}
+// pickedTuples yields some fields of each tuple.
+type pickedTuples struct {
+	plainLines
+	places      []int
+	all, picked [][]byte
+}
 
-// appendTSV appends fields with tabs between them, and escapes whatever would end one.
-func appendTSV(dst []byte, fields [][]byte) []byte {
-	for n, field := range fields {
-		if n > 0 {
-			dst = append(dst, '\t')
-		}
-		from := 0
-		for i, c := range field {
-			if escape := escapes[c]; escape != 0 {
-				dst, from = append(append(dst, field[from:i]...), '\\', escape), i+1
-			}
-		}
-		dst = append(dst, field[from:]...)
+func newPickedTuples(t *text) (*pickedTuples, error) {
+	places, err := header{names: t.format.Names}.pick(t.format.Columns, false)
+	return &pickedTuples{plainLines: plainLines{scanner: &t.scanner}, places: places}, cmp.Or(err, t.seek(t.Start))
+}
+
+func (p *pickedTuples) next() (fields [][]byte, offset int64, err error) {
+	if fields, offset, err = p.plainLines.next(); err != nil {
+		return nil, offset, err
 	}
-	return dst
+	p.all, p.picked = tuple.Split(p.all, fields[0]), p.picked[:0]
+	for _, place := range p.places {
+		p.picked = append(p.picked, tuple.Unescape(p.all[place]))
+	}
+	return p.picked, offset, nil
 }
 
 var errNotUTF8 = errors.New("the text is not UTF-8; name its encoding, as in --encoding windows-1252")

@@ -33,7 +33,8 @@ func (s Split) Size() int64 {
 	return size
 }
 
-func (f File) whole() Piece { return Piece{File: f, End: f.Size, Whole: true} }
+// Whole returns the piece that is all of f.
+func (f File) Whole() Piece { return Piece{File: f, End: f.Size, Whole: true} }
 
 // textSize estimates the length of the text in f.
 func (f File) textSize() int64 {
@@ -68,7 +69,7 @@ func (f Format) Cut(files []File, splitSize int64, pack bool, shelf Shelf) ([]Sp
 		ends := shelf.BlockEnds(file)
 		cut := file.Size > splitSize || len(ends) > 1 && ends[0] >= splitSize/4
 		if !cut || !f.splittable(file, shelf) {
-			add(file.whole(), file.textSize())
+			add(file.Whole(), file.textSize())
 			continue
 		}
 		if int64(len(splits))+file.Size/splitSize > MaxSplits {
@@ -97,7 +98,7 @@ func (f Format) Cut(files []File, splitSize int64, pack bool, shelf Shelf) ([]Sp
 // Start returns a split in which to look for the first records of files.
 func Start(files []File) (s Split) {
 	for _, f := range files[:min(len(files), maxPieces)] {
-		s = append(s, f.whole())
+		s = append(s, f.Whole())
 	}
 	return s
 }

@@ -57,7 +57,7 @@ func (t *text) seek(start int64) error {
 // decode drops a byte-order mark, and turns the rest into UTF-8.
 func (t *text) decode() error {
 	head, err := t.peek(maxMarkSize)
-	if err != nil || t.format.Kind == Whole && t.format.Encoding == "" {
+	if err != nil || t.format.Kind == Tuples || t.format.Kind == Whole && t.format.Encoding == "" {
 		return err
 	}
 	m := markOf(head)

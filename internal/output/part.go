@@ -1,6 +1,7 @@
 package output
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -11,6 +12,11 @@ import (
 // PartPath returns where an attempt's part waits to be committed.
 func PartPath(stagingDir string, attempt plan.AttemptID) string {
 	return filepath.Join(stagingDir, attempt.String())
+}
+
+// MadePath returns where a file that an attempt's guest has made waits beside the part.
+func MadePath(stagingDir string, attempt plan.AttemptID, number int) string {
+	return fmt.Sprint(PartPath(stagingDir, attempt), "-", number)
 }
 
 // CreatePart creates the file in which an attempt writes its part.

@@ -25,9 +25,9 @@ func Build(r Request, shelf input.Shelf) (Job, error) {
 		return Job{}, err
 	}
 	job := Job{Settings: r.Settings}
-	job.Settings.Modules = r.modules()
 	if r.Reduce.IsZero() {
 		job.add(r.last(maps))
+		job.ListModules()
 		return job, nil
 	}
 
@@ -39,6 +39,7 @@ func Build(r Request, shelf input.Shelf) (Job, error) {
 		maps.Inputs = append(maps.Inputs, Input{Tag: Bounds, Edge: Broadcast, From: job.add(r.sampleStage(maps, shelf))})
 	}
 	job.add(r.last(r.reduceStage(maps.Work, job.add(maps))))
+	job.ListModules()
 	return job, nil
 }
 
@@ -66,18 +67,14 @@ func (j *Job) add(s Stage) StageID {
 	return StageID(len(j.Stages) - 1)
 }
 
-func (r Request) modules() []Module {
-	var modules []Module
-	programs := []Program{r.Map, r.Combine, r.Reduce}
-	for _, s := range r.Sources {
-		programs = append(programs, s.Map)
-	}
-	for _, p := range programs {
-		if p.IsGuest() && !slices.Contains(modules, p.Module) {
-			modules = append(modules, p.Module)
+// ListModules sets the modules that the programs of j need.
+func (j *Job) ListModules() {
+	j.Settings.Modules = nil
+	for p := range j.Programs {
+		if p.IsGuest() && !slices.Contains(j.Settings.Modules, p.Module) {
+			j.Settings.Modules = append(j.Settings.Modules, p.Module)
 		}
 	}
-	return modules
 }
 
 func (r Request) mapStage(shelf input.Shelf) (Stage, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/motley/motley/internal/keys"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/shuffle"
+	"github.com/motley/motley/internal/tuple"
 )
 
 // A Job is a plan. A stage reads only earlier stages, and the last one makes
@@ -40,10 +41,23 @@ type Settings struct {
 	SkipFiles   bool
 	Hadoop      bool // guests get Hadoop's task variables
 
+	SideFiles []input.File // from which each node fills FilesDir; those of one name are joined
+
+	// Family, if set, stands for all the modules of a workflow, whose tasks may then share workers.
+	Family string `cbor:",omitempty"`
+
 	// These are set in a cluster, where files are stored ones.
-	Owner     string
-	SideFiles []input.File  // from which each node fills FilesDir
-	Intent    layout.Intent // under which the result is written
+	Owner  string
+	Intent layout.Intent // under which the result is written
+}
+
+// SideFilesByName returns the files that make up each one that guests see.
+func (s Settings) SideFilesByName() map[string][]input.File {
+	byName := map[string][]input.File{}
+	for _, f := range s.SideFiles {
+		byName[f.Name] = append(byName[f.Name], f)
+	}
+	return byName
 }
 
 // DefaultTempBytes stands for a TempBytes of 0.
@@ -60,7 +74,11 @@ type Module struct {
 
 	Stored layout.FileID // in place of Path, in a cluster
 	Size   int64
+	Sum    string `cbor:",omitempty"` // the digest of that file
 }
+
+// Contents returns what is the same only for modules with the same bytes.
+func (m Module) Contents() string { return cmp.Or(m.Sum, m.Digest) }
 
 // A Stage is a number of tasks that do the same work on different input.
 type Stage struct {
@@ -93,6 +111,7 @@ type Tag string
 const (
 	Data   Tag = "data"
 	Bounds Tag = "bounds" // between the key ranges of sorted output
+	Named  Tag = "named"  // the files that the data's tuples name
 )
 
 // An Edge says which part of an input each task reads.
@@ -121,6 +140,12 @@ const (
 	Map Kind = "map"
 	// Reduce sorts its input and runs the reducer.
 	Reduce Kind = "reduce"
+
+	// Divide cuts a relation into batches.
+	Divide Kind = "divide"
+
+	// Copy makes a part of a file, as it is.
+	Copy Kind = "copy"
 )
 
 // Work is what each task of a stage does.
@@ -146,10 +171,19 @@ type Work struct {
 
 	Compression     Compression
 	OutputSeparator string // between key and value, if it is not a tab
+
+	// These are for workflows.
+	Query    *Query       `cbor:",omitempty"` // in place of the mapper
+	Steps    []Step       `cbor:",omitempty"` // that the mapper's or reducer's output passes through
+	Batching *Batching    `cbor:",omitempty"`
+	Relation bool         `cbor:",omitempty"` // parts are known by their digests
+	Fields   tuple.Schema `cbor:",omitempty"` // of those, if they have any
 }
 
 // MakesPart reports whether each task writes a part of the job's result.
-func (w Work) MakesPart() bool { return w.Partitions == 0 && w.Kind != Describe && w.Kind != Survey }
+func (w Work) MakesPart() bool {
+	return w.Partitions == 0 && w.Kind != Describe && w.Kind != Survey && w.Kind != Divide
+}
 
 // ReadsRows reports whether any source is read as more than lines.
 func (w Work) ReadsRows() bool {
@@ -232,11 +266,17 @@ func (j Job) TaskMemory() int64 {
 	most := 0
 	for _, stage := range j.Stages {
 		for source := range max(len(stage.Work.Sources), 1) {
-			guests := 0
-			for _, p := range append([]Program{stage.Work.Source(source).Map}, stage.Work.Combiners...) {
+			guests, programs := 0, append([]Program{stage.Work.Source(source).Map}, stage.Work.Combiners...)
+			for _, step := range stage.Work.Steps {
+				programs = append(programs, step.Program)
+			}
+			for _, p := range programs {
 				if p.IsGuest() {
 					guests++
 				}
+			}
+			if stage.Work.Query != nil {
+				guests++
 			}
 			most = max(most, guests)
 		}

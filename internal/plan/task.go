@@ -60,6 +60,24 @@ func (t Task) Input(tag Tag) (TaskInput, bool) {
 	return TaskInput{}, false
 }
 
+// Pieces returns all that t reads of files: its split, and then any named files.
+func (t Task) Pieces() (all input.Split) {
+	for _, in := range t.Inputs {
+		all = append(all, in.Split...)
+	}
+	return all
+}
+
+// Reads returns all that a task of s reads of files.
+func (s Stage) Reads(task int) (all input.Split) {
+	for _, in := range s.Inputs {
+		if in.Edge == Files {
+			all = append(all, in.Splits[task]...)
+		}
+	}
+	return all
+}
+
 // Replay returns the plan that runs one task again, with only the stages that it needs,
 // and makes what it emits the result.
 func (j Job) Replay(task TaskID) Job {
@@ -72,7 +90,9 @@ func (j Job) Replay(task TaskID) Job {
 	for i, in := range stage.Inputs {
 		stage.Inputs[i].Splits = in.Splits[task.Index : task.Index+1]
 	}
-	stage.Work.Kind = Map
+	if stage.Work.Kind == Sample {
+		stage.Work.Kind = Map
+	}
 	return Job{j.Settings, []Stage{stage}}
 }
 
@@ -101,6 +121,9 @@ func (j Job) Programs(yield func(*Program) bool) {
 		}
 		for i := range work.Sources {
 			programs = append(programs, &work.Sources[i].Map)
+		}
+		for i := range work.Steps {
+			programs = append(programs, &work.Steps[i].Program)
 		}
 		for _, p := range programs {
 			if !yield(p) {

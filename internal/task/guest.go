@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 
 	"github.com/motley/motley/internal/plan"
@@ -23,6 +24,10 @@ type Guest struct {
 	Stdin  io.Reader
 	Stdout io.Writer
 	Stderr io.Writer
+
+	// These may be nil.
+	Named   fs.FS                 // at NamedMount
+	Collect func(tmp fs.FS) error // is called if it succeeds, before its /tmp goes
 }
 
 // passedOn marks an error that came to a guest's caller from its input or from
@@ -39,8 +44,15 @@ func (e guestError) Unwrap() error { return e.error }
 
 // runGuest passes src through a filter or SDK job. With no module, the filter is cat.
 func (a *attempt) runGuest(p plan.Program, phase protocol.Phase, src record.Source, put func(record.Batch, int) error) error {
+	return a.converse(a.newGuest(p), p, phase, src, put)
+}
+
+func (a *attempt) newGuest(p plan.Program) Guest {
 	a.guests++
-	g := Guest{Module: p.Module, Args: slices.Concat(plan.SplitArgs(p.Usage.Args), a.Settings.Args), Env: a.environment(), Seed: a.derive(forGuest, a.guests)}
+	return Guest{Module: p.Module, Args: slices.Concat(plan.SplitArgs(p.Usage.Args), a.Settings.Args), Env: a.environment(), Seed: a.derive(forGuest, a.guests)}
+}
+
+func (a *attempt) converse(g Guest, p plan.Program, phase protocol.Phase, src record.Source, put func(record.Batch, int) error) error {
 	in := record.SourceFunc(func() (record.Batch, error) {
 		b, err := src.Next()
 		if errors.Is(err, io.EOF) {
@@ -63,6 +75,9 @@ func (a *attempt) runGuest(p plan.Program, phase protocol.Phase, src record.Sour
 	}
 	stderr := &reporter{stats: &a.Stats, log: a.host.Log, report: a.host.Report}
 	g.Stdout, g.Stderr = stdout, stderr
+	if collect := g.Collect; collect != nil { // which must see a last line that has no LF
+		g.Collect = func(tmp fs.FS) error { return cmp.Or(stdout.Close(), collect(tmp)) }
+	}
 
 	var err error
 	if p.IsGuest() {

@@ -7,6 +7,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/motley/motley/internal/digest"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/record"
 	"github.com/motley/motley/internal/shuffle"
@@ -53,10 +54,15 @@ func (a *attempt) withText(produce func(record.Sink) error) error {
 	if err != nil {
 		return err
 	}
+	var sum digest.Hash
+	if a.Work.Relation {
+		f = io.MultiWriter(f, &sum)
+		defer func() { a.Sum = sum.Digest() }()
+	}
 	file := &counter{Writer: f}
 	w, err := compress(file, a.Work.Compression)
 	if err == nil {
-		err = produce(&textSink{file: w, encode: record.AppendTextWith(a.Work.OutputSeparator)})
+		err = produce(a.withNaming(&textSink{file: w, encode: record.AppendTextWith(a.Work.OutputSeparator)}))
 	}
 	a.Stats.OutputBytes = file.size
 	return err

@@ -27,6 +27,9 @@ type Host interface {
 	// another.
 	RunGuest(Guest) error
 
+	// RunQuery runs SQL, whose time counts as a guest's does.
+	RunQuery(run func() error) error
+
 	OpenFile(input.Piece) (input.Handle, error)
 
 	// OpenShuffle returns a partition of a stage's output, in task order.
@@ -37,6 +40,9 @@ type Host interface {
 	CreateShuffle() (shuffle.File, error)
 
 	CreateSpill() (shuffle.File, error)
+
+	// KeepFile keeps a file that a guest has made beside the part, and returns it with its digest.
+	KeepFile(number int, contents io.Reader) (input.File, error)
 
 	// Advance is told how far the task's split has been read.
 	Advance(input.Position)
@@ -57,6 +63,12 @@ type Result struct {
 	Digest      uint64 // of partitioned output
 	Description plan.Description
 	Findings    []input.Finding `cbor:",omitempty"`
+	Batches     []plan.Batch    `cbor:",omitempty"`
+
+	// Of a part of a relation: its digest, and the files that it names.
+	Sum   string   `cbor:",omitempty"`
+	Named []string `cbor:",omitempty"`
+	Made  []Made   `cbor:",omitempty"`
 }
 
 type attempt struct {
@@ -67,7 +79,9 @@ type attempt struct {
 	guests uint64 // how many have been started
 
 	reader  *input.Reader // of a map
-	tag     string        // of the source that is being mapped
+	source  int           // that is being mapped
+	tag     string        // of that
+	named   *namedFiles
 	omitted omissions
 }
 
@@ -91,6 +105,10 @@ func (a *attempt) work() error {
 		return a.describe()
 	case plan.Survey:
 		return a.survey()
+	case plan.Divide:
+		return a.divide()
+	case plan.Copy:
+		return a.copyFile()
 	case plan.Sample:
 		return a.sample()
 	case plan.Map:
@@ -115,6 +133,7 @@ func (a *attempt) eachSource(visit func(*input.Reader, plan.Source) error) (err 
 	}
 	for index := range r.Sources() {
 		s := a.Work.Source(index)
+		a.source = index
 		r.Options, a.tag = input.Options{Format: s.Format, AllColumns: s.AllColumns, Fields: s.Rows, Limit: a.Work.Limit}, s.Tag
 		if !s.Map.IsGuest() {
 			r.KeyFields = a.Work.KeyFields
@@ -141,10 +160,18 @@ func (a *attempt) mapInto(out record.Sink) error {
 		})
 	}
 	out = a.withCombiners(out)
-	err := a.eachSource(func(r *input.Reader, s plan.Source) error {
-		r.Reject = a.skipRecord
-		return a.run(s.Map, protocol.Map, record.SourceFunc(a.read), out)
-	})
+	var err error
+	if a.Work.Query != nil {
+		err = a.emit(a.query, out)
+	} else {
+		err = a.eachSource(func(r *input.Reader, s plan.Source) error {
+			r.Reject = a.skipRecord
+			return a.run(s.Map, protocol.Map, record.SourceFunc(a.read), out)
+		})
+	}
+	if a.reader == nil {
+		return err
+	}
 	a.Stats.InputBytes, a.Stats.InputRecords = a.reader.Position().Done, a.reader.Count()
 	for name, n := range a.reader.Counters {
 		a.Stats.add(name, n)
@@ -210,10 +237,27 @@ func (a *attempt) newSorter() *shuffle.Sorter {
 
 // run passes src through a mapper or reducer.
 func (a *attempt) run(p plan.Program, phase protocol.Phase, src record.Source, out record.Sink) error {
-	put := func(b record.Batch, count int) error {
+	if a.Work.Steps == nil {
+		return a.apply(p, phase, src, a.emitter(out))
+	}
+	return a.emit(func(put func(record.Batch) error) error {
+		return a.apply(p, phase, src, func(b record.Batch, _ int) error { return put(b) })
+	}, out)
+}
+
+// emit passes the records of produce through the task's steps.
+func (a *attempt) emit(produce producer, out record.Sink) error {
+	return a.through(a.Work.Steps, produce)(counting(a.emitter(out)))
+}
+
+func (a *attempt) emitter(out record.Sink) func(record.Batch, int) error {
+	return func(b record.Batch, count int) error {
 		a.Stats.EmittedRecords += int64(count)
 		return out.Put(b)
 	}
+}
+
+func (a *attempt) apply(p plan.Program, phase protocol.Phase, src record.Source, put func(record.Batch, int) error) error {
 	switch {
 	case p.IsGuest() || p.Usage.OutputSeparator != "":
 		return a.runGuest(p, phase, src, put)

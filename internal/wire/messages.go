@@ -65,13 +65,14 @@ const (
 type Result struct {
 	Attempt   plan.AttemptID
 	Outcome   Outcome
-	Task      task.Result     // if it succeeded
-	Cause     string          // if not
-	Where     string          // in its input files
-	Missing   plan.AttemptID  // for InputLost
-	Content   *layout.Content // the part that it stored, in a cluster
-	NodeFault bool            // another node might have done better
-	Log       string          // the start and end of its guests' standard error
+	Task      task.Result      // if it succeeded
+	Cause     string           // if not
+	Where     string           // in its input files
+	Missing   plan.AttemptID   // for InputLost
+	Content   *layout.Content  // the part that it stored, in a cluster
+	Made      []layout.Content `cbor:",omitempty"` // and each file that its guests made
+	NodeFault bool             // another node might have done better
+	Log       string           // the start and end of its guests' standard error
 }
 
 // An Order goes from the manager to an agent, and has one field set besides Epoch.

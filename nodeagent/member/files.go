@@ -42,8 +42,7 @@ func (l *link) Store(ctx context.Context, t plan.Task, part io.ReaderAt, size in
 }
 
 func (l *link) Feed(ctx context.Context, t plan.Task, sources map[plan.StageID][]wire.Output) worker.Feed {
-	data, _ := t.Input(plan.Data)
-	return &feed{link: l, ctx: ctx, task: t, split: data.Split, sources: sources, shuffles: map[plan.StageID]io.Reader{}}
+	return &feed{link: l, ctx: ctx, task: t, split: t.Pieces(), stripes: map[int][][]layout.Stripe{}, sources: sources, shuffles: map[plan.StageID]io.Reader{}}
 }
 
 // A feed reads what one attempt needs from the cluster.
@@ -53,7 +52,7 @@ type feed struct {
 	task plan.Task
 
 	split   input.Split
-	stripes [][]layout.Stripe // of each piece
+	stripes map[int][][]layout.Stripe // of each piece, by the first of those that were located together
 	index   int
 	reader  *dfs.Reader // of that piece
 
@@ -75,21 +74,23 @@ func (f *feed) ReadPiece(index int, p []byte, offset int64) (int, error) {
 
 func (f *feed) open(index int) error {
 	behalf := wire.Request{Job: f.task.Attempt.Job}
-	if f.stripes == nil {
+	const together = 512
+	first := index / together * together
+	if f.stripes[first] == nil {
 		// A split may be hundreds of small files, so they are located together.
 		request := behalf
-		for _, piece := range f.split {
+		for _, piece := range f.split[first:min(first+together, len(f.split))] {
 			request.Locate = append(request.Locate, layout.Range{File: piece.Stored, Offset: piece.Start - 1, Size: piece.End - piece.Start + 2})
 		}
 		grant, err := f.ask(f.ctx, request)
 		if err != nil {
 			return err
 		}
-		f.stripes = grant.Stripes
+		f.stripes[first] = grant.Stripes
 	}
 	piece := f.split[index]
 	file := f.file(behalf, piece.Stored, piece.Size)
-	file.Stripes = f.stripes[index]
+	file.Stripes = f.stripes[first][index-first]
 	f.Close()
 	f.index, f.reader = index, file.NewReader(f.ctx, piece.End)
 	return nil

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"cmp"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -31,6 +32,14 @@ func (h *host) Report(status string) {
 	}
 }
 
+func (h *host) RunQuery(run func() error) error {
+	if err := os.Setenv("SQLITE_TMPDIR", h.req.ScratchDir); err != nil {
+		return err
+	}
+	defer h.board.enter(inGuest)()
+	return run()
+}
+
 func (h *host) RunGuest(g task.Guest) error {
 	settings := h.req.Task.Settings
 	guest := wasm.Guest{
@@ -40,6 +49,7 @@ func (h *host) RunGuest(g task.Guest) error {
 		Env:         g.Env,
 		MemoryBytes: settings.MemoryBytes,
 		Seed:        g.Seed,
+		Collect:     g.Collect,
 		Stdin:       h.watch(g.Stdin.Read),
 		Stdout:      h.watch(g.Stdout.Write),
 		Stderr:      g.Stderr.Write,
@@ -47,6 +57,9 @@ func (h *host) RunGuest(g task.Guest) error {
 			defer h.board.enter(guestAsleep)()
 			time.Sleep(d)
 		},
+	}
+	if g.Named != nil {
+		guest.Mounts = map[string]fs.FS{task.NamedMount: g.Named}
 	}
 	if settings.FilesDir != "" {
 		root, err := os.OpenRoot(settings.FilesDir)

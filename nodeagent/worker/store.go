@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/motley/motley/internal/digest"
 	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/output"
 	"github.com/motley/motley/internal/plan"
@@ -32,12 +33,25 @@ func (s *store) OpenFile(p input.Piece) (input.Handle, error) {
 	if !p.Remote() {
 		return input.OpenLocal(p)
 	}
-	return fed{s.server, call{Index: slices.Index(s.req.split(), p)}}, nil
+	return fed{s.server, call{Index: slices.Index(s.req.Task.Pieces(), p)}}, nil
 }
 
 func (s *store) CreatePart() (io.Writer, error) {
 	part, err := output.CreatePart(s.req.Task.Work.OutputDir, s.req.Task.Attempt)
 	return part, s.own(part, err)
+}
+
+func (s *store) KeepFile(number int, contents io.Reader) (input.File, error) {
+	f, err := os.Create(output.MadePath(s.req.Task.Work.OutputDir, s.req.Task.Attempt, number))
+	if err != nil {
+		return input.File{}, err
+	}
+	sum, err := digest.Of(io.TeeReader(contents, f))
+	info, statErr := f.Stat()
+	if err := cmp.Or(err, statErr, f.Close()); err != nil {
+		return input.File{}, err
+	}
+	return input.File{Path: f.Name(), Size: info.Size(), ModTime: info.ModTime().UnixNano(), Digest: sum}, nil
 }
 
 func (s *store) CreateShuffle() (shuffle.File, error) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/motley/motley/dfs"
 	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/digest"
 	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/service"
@@ -56,7 +57,7 @@ func (it *item) findDigest() error {
 		return nil
 	}
 	return it.read(func(f io.ReaderAt) (err error) {
-		it.digest, err = dfs.Digest(io.NewSectionReader(f, 0, it.Size))
+		it.digest, err = digest.Of(io.NewSectionReader(f, 0, it.Size))
 		return err
 	})
 }
