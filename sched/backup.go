@@ -66,7 +66,7 @@ func (s *Scheduler) mayBackUp() bool {
 
 func (j *Job) findStragglers() {
 	s := j.pool.s
-	if j.stragglers = j.stragglers[:0]; j.waiting() > 0 || !s.mayBackUp() {
+	if j.stragglers = j.stragglers[:0]; j.Static || j.waiting() > 0 || !s.mayBackUp() {
 		return
 	}
 	for _, g := range j.grants {

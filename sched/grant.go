@@ -41,6 +41,9 @@ func (s *Scheduler) grant(o offer) *Grant {
 	} else {
 		o.stage.queue.take(o.task)
 	}
+	if j.Static {
+		o.stage.play(n)
+	}
 	for _, other := range s.overtaken {
 		other.overtakenSince = min(other.overtakenSince, s.now)
 	}

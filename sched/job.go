@@ -21,6 +21,9 @@ type JobSpec struct {
 	// A Prelude only finds out what a job consists of. It is outside the job limit, so
 	// that the job itself queues in its right place.
 	Prelude bool
+
+	// A Static job's tasks are dealt to nodes ahead, and each waits for its own.
+	Static bool
 }
 
 // A Job is a job that shares the cluster.
@@ -71,7 +74,8 @@ func (j *Job) Remove() {
 	if j.admitted = false; j.Prelude {
 		p.preludes--
 	}
-	p.admitted = slices.DeleteFunc(p.admitted, func(other *Job) bool { return other == j })
+	is := func(other *Job) bool { return other == j }
+	p.admitted, p.s.static = slices.DeleteFunc(p.admitted, is), slices.DeleteFunc(p.s.static, is)
 	if len(p.admitted) == 0 {
 		p.equal = equalSharing{}
 	}
@@ -150,6 +154,7 @@ const (
 	NoCPU       Reason = "other programs are using all the CPU"
 	ForData     Reason = "a node that holds its input should soon have room"
 	ForSpeed    Reason = "a faster node should soon have room"
+	ForOwnNode  Reason = "the nodes that its tasks were dealt to have no room"
 	NoContainer Reason = "every container is in use"
 )
 
@@ -173,6 +178,8 @@ func (j *Job) Why() Reason {
 		return NoMemory
 	case s.saturatedFor(j.TaskMemory):
 		return NoCPU
+	case j.Static && slices.ContainsFunc(s.free, hasRoom):
+		return ForOwnNode
 	case s.running < s.containers:
 		return NoMemory
 	}

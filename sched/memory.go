@@ -72,13 +72,16 @@ func (s *Scheduler) claimNode(j *Job) {
 
 // couldMakeRoom reports whether one more task of j would fit if other jobs left.
 func (n *node) couldMakeRoom(j *Job) bool {
-	own := 0
+	return n.open() && n.grantsOf(j) < n.headroom.EAC(j.TaskMemory) && (!j.Static || j.dealtTo(n) > 0)
+}
+
+func (n *node) grantsOf(j *Job) (own int) {
 	for _, g := range n.grants {
 		if g.stage.job == j {
 			own++
 		}
 	}
-	return n.open() && own < n.headroom.EAC(j.TaskMemory)
+	return own
 }
 
 func (j *Job) dropClaim() {

@@ -68,6 +68,7 @@ func (s *Scheduler) SetHeadroom(id NodeID, h Headroom) {
 	n.up, n.headroom = true, h
 	s.memory.addNode(n)
 	s.seatNode(n)
+	s.recall(n)
 }
 
 // SetDown says that a node can neither run tasks nor serve its blocks.
@@ -75,6 +76,7 @@ func (s *Scheduler) SetDown(id NodeID) {
 	n := s.node(id)
 	n.up = false
 	s.seatNode(n)
+	s.recall(n)
 	for j := range s.jobs {
 		for _, stage := range j.stages {
 			stage.queue.lose(n)

@@ -44,6 +44,9 @@ func (s *Scheduler) offer(n *node, stage *Stage, task int, work float64) offer {
 // bestOffer is TASM's greedy step: of a few pairs of a node and a task, it returns
 // the one that would end first.
 func (s *Scheduler) bestOffer(j *Job, among ranking[*node]) (best offer) {
+	if j.Static {
+		return s.dealtOffer(j, among)
+	}
 	if j.waiting() == 0 {
 		return s.backupOffer(j, among)
 	}
@@ -77,7 +80,7 @@ func (s *Scheduler) bestOffer(j *Job, among ranking[*node]) (best offer) {
 
 // spreadReads may change the task of an offer that has been taken, for one that is as near.
 func (s *Scheduler) spreadReads(o offer) offer {
-	if q := &o.stage.queue; s.Policy.has(Storage) && o.original == nil && q.inputs != nil && o.from != OnNode {
+	if q := &o.stage.queue; s.Policy.has(Storage) && o.original == nil && q.inputs != nil && o.from != OnNode && !o.stage.job.Static {
 		task := q.leastRead(q.pick(o.node, s.now, lookahead), o.node)
 		return s.offer(o.node, o.stage, task, o.stage.estimate(task))
 	}
@@ -106,7 +109,7 @@ func (s *Scheduler) better(a, b offer) bool {
 // never waits longer than taking the offer would have cost.
 func (s *Scheduler) delays(o offer, ahead int) bool {
 	j := o.stage.job
-	if o.original != nil || j.claim == o.node || j.pool.running < j.pool.taking {
+	if o.original != nil || j.Static || j.claim == o.node || j.pool.running < j.pool.taking {
 		return false
 	}
 	forData, forSpeed := s.patienceForData(o), s.patienceForSpeed(o, ahead)

@@ -119,7 +119,7 @@ func (s *Scheduler) Pools() map[string]PoolStatus {
 	statuses := map[string]PoolStatus{}
 	for _, p := range s.pools {
 		if len(p.admitted) > 0 {
-			statuses[p.name] = PoolStatus{len(p.admitted), len(p.queued), p.running, p.waiting(), p.share}
+			statuses[p.name] = PoolStatus{len(p.admitted), len(p.queued), p.running, p.sum((*Job).waiting), p.share}
 		}
 	}
 	return statuses
@@ -129,11 +129,11 @@ func (p *pool) order() Order { return cmp.Or(p.Order, p.s.Policy.DefaultOrder())
 
 func (p *pool) full() bool { return p.Max > 0 && p.running >= p.Max }
 
-// waiting counts the tasks that could start, if they had containers.
-func (p *pool) waiting() (tasks int) {
+// sum adds up a count over the jobs whose tasks could start, if they had containers.
+func (p *pool) sum(count func(*Job) int) (tasks int) {
 	for _, j := range p.admitted {
 		if j.TaskMemory <= p.s.memory.roomiest {
-			tasks += j.waiting()
+			tasks += count(j)
 		}
 	}
 	return tasks
@@ -149,6 +149,9 @@ func (p *pool) admit() {
 func (p *pool) begin(j *Job) {
 	j.seat.leave()
 	j.admitted, j.arrival, p.admitted = true, p.equal.service, append(p.admitted, j)
+	if j.Static {
+		p.s.static = append(p.s.static, j)
+	}
 	bounds := p.s.memory
 	bounds.addJob(j)
 	p.s.setMemoryBounds(bounds)

@@ -19,7 +19,7 @@ func (s *Scheduler) preempt() (victims []*Grant) {
 	taken := map[*pool]int{}
 	for _, p := range s.pools {
 		shortfall := p.shortfall()
-		first := slices.IndexFunc(p.wanting, func(j *seat[*Job]) bool { return j.item.waiting() > 0 && j.item.TaskMemory <= s.memory.roomiest })
+		first := slices.IndexFunc(p.wanting, func(j *seat[*Job]) bool { return j.item.demand() > 0 && j.item.TaskMemory <= s.memory.roomiest })
 		if shortfall == 0 || first < 0 {
 			continue
 		}
@@ -31,7 +31,7 @@ func (s *Scheduler) preempt() (victims []*Grant) {
 		p.update()
 		youngest = slices.DeleteFunc(youngest, func(g *Grant) bool {
 			from := g.stage.job.pool
-			take := shortfall > 0 && float64(from.running-taken[from]) > from.share+0.05 && g.blocks(j)
+			take := shortfall > 0 && float64(from.running-taken[from]) > from.share+0.05 && g.blocks(j) && j.needsMoreOf(g.node, victims)
 			if take {
 				victims, shortfall = append(victims, g), shortfall-1
 				taken[from]++

@@ -56,6 +56,7 @@ type Scheduler struct {
 	pools      []*pool
 	wanting    ranking[*pool]
 	window     recentGrants
+	static     []*Job // that their pools have admitted
 
 	serial  int64 // of the last pool or job
 	backups int
@@ -98,6 +99,8 @@ func (s *Scheduler) Review() []*Grant {
 	s.reviewed = s.now
 	s.regroupSpeeds()
 	s.reviewMemory()
+	s.recall(s.nodes...)
+	s.dealAll()
 	s.forecast()
 	for _, p := range s.pools {
 		p.equal.reviewed = p.equal.service
@@ -134,6 +137,7 @@ func (s *Scheduler) inOrder(yield func(*Job) bool) {
 // Next grants one container, or returns nil if no job is to have one now.
 func (s *Scheduler) Next() *Grant {
 	s.wake, s.delayed, s.overtaken = never, s.delayed[:0], s.overtaken[:0]
+	s.dealAll()
 	for _, choose := range [...]func() offer{s.withinEAC, s.pastEAC, s.onSaturated} {
 		if o := choose(); o.node != nil {
 			return s.grant(s.spreadReads(o))
@@ -155,6 +159,10 @@ func (s *Scheduler) withinEAC() offer {
 			o = s.bestOffer(j, s.free)
 		}
 		switch {
+		case o.node == nil && j.Static: // which says nothing of the memory on other nodes
+			if j.dealtToAny(s.free) {
+				s.overtaken = append(s.overtaken, j)
+			}
 		case o.node == nil && j.waiting() > 0:
 			tooLarge, s.overtaken = min(tooLarge, j.TaskMemory), append(s.overtaken, j)
 		case o.node == nil:

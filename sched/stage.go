@@ -9,6 +9,7 @@ type Stage struct {
 	ready    bool
 	queue    queue
 	shuffle  input // what each task reads of earlier stages
+	deal           // if the job is static
 
 	running     int
 	runningSize float64
@@ -48,7 +49,11 @@ func (st *Stage) SetShuffle(outputs []Holding) {
 }
 
 // Push makes a task wait for a container. The job's next Offer takes notice.
-func (st *Stage) Push(task int) { st.queue.push(task) }
+func (st *Stage) Push(task int) {
+	if st.queue.push(task); st.job.Static {
+		st.undealt.add(task)
+	}
+}
 
 func (st *Stage) input(task int) *input {
 	if st.queue.inputs == nil {

@@ -46,7 +46,7 @@ func (s *Scheduler) settleShares(elapsed float64) {
 	claims, inUse := make([]claim, len(s.pools)), 0.0
 	for i, p := range s.pools {
 		p.accrue()
-		demand := p.running + p.waiting()
+		demand := p.running + p.sum((*Job).demand)
 		if p.Max > 0 {
 			demand = min(demand, p.Max)
 		}
