@@ -31,6 +31,7 @@ type (
 		Pool     string
 		Priority sched.Priority
 		Prelude  bool // to the real plan, which will come under the same ID
+		Static   bool // its tasks are dealt to nodes ahead
 
 		// Inputs says where each task's input is, for stages that read stored files.
 		Inputs map[plan.StageID][]sched.Input

@@ -60,7 +60,7 @@ type output struct {
 
 func newJob(e Submitted, scheduler *sched.Scheduler) *job {
 	j := &job{id: e.Job, plan: e.Plan, generation: e.Generation, nodes: map[peer.ID]bool{}}
-	j.sched = scheduler.AddJob(sched.JobSpec{ID: sched.JobID(e.Job), Pool: e.Pool, Priority: e.Priority, TaskMemory: e.Plan.TaskMemory(), Prelude: e.Prelude})
+	j.sched = scheduler.AddJob(sched.JobSpec{ID: sched.JobID(e.Job), Pool: e.Pool, Priority: e.Priority, TaskMemory: e.Plan.TaskMemory(), Prelude: e.Prelude, Static: e.Static})
 	for i, planned := range e.Plan.Stages {
 		s := &stage{job: j, id: plan.StageID(i), tasks: make([]taskState, planned.Tasks)}
 		s.sched = j.sched.AddStage(planned.Tasks, e.Inputs[s.id])
