@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -93,7 +94,7 @@ type Job struct {
 }
 
 // Submit starts a job whose ID is not in use. It gives the job's records to
-// record, which must not block.
+// record, which must not block, and with them one for each attempt that begins.
 func (m *Manager) Submit(s core.Submitted, record func([]core.Record)) *Job {
 	j := &Job{m, s.Job, record, make(chan core.Ending, 1)}
 	m.mu.Lock()
@@ -147,7 +148,7 @@ func (m *Manager) step(e core.Event) {
 		m.Send(o.Node, o.Order)
 	}
 	records := map[plan.JobID][]core.Record{}
-	for _, r := range effects.Records {
+	for _, r := range slices.Concat(effects.Records, effects.Begun) {
 		records[r.Attempt.Job] = append(records[r.Attempt.Job], r)
 	}
 	for id, batch := range records {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/builtin"
@@ -99,13 +100,18 @@ func (o *runOptions) define(cmd *cobra.Command) {
 	f.DurationVar(&o.timeout, "timeout", api.DefaultTimeout, "fail a guest that goes `DURATION` without reading or writing")
 	f.Uint64Var(&o.seed, "seed", 0, "draw guests' random numbers from seed `N` (default a new one)")
 	f.Var(sizeFlag[int]{&o.BufferBytes, 1 << 10, 4 << 30}, "buffer", "sort or aggregate `SIZE` in a task's memory before spilling")
+	f.StringVar(&o.name, "name", "", "call the job `NAME` (default its program's)")
+	o.definePlace(f)
+}
+
+// definePlace defines the flags that a workflow has too.
+func (o *runOptions) definePlace(f *pflag.FlagSet) {
 	f.Var(countFlag{&o.cpus, 4096}, "cpus", "run at most `N` tasks at once on this machine (default one for each free core)")
 	f.StringVar(&o.scratch, "scratch", "", "keep temporary files in `DIR` (default in the user's cache folder)")
 	f.BoolVar(&o.local, "local", false, "run on this machine, even if you are logged in to a cluster")
-	f.BoolVar(&o.detach, "detach", false, "print the ID of a cluster's job, and do not wait for it")
-	f.StringVar(&o.name, "name", "", "call a cluster's job `NAME` (default its program's)")
-	f.StringVar(&o.pool, "pool", "", "run a cluster's job in the pool `NAME` (default your own)")
-	f.Func("priority", "give a cluster's job the `PRIORITY` very-low, low, normal, high or very-high in its pool", func(text string) (err error) {
+	f.BoolVar(&o.detach, "detach", false, "print the ID that a cluster gives it, and do not wait")
+	f.StringVar(&o.pool, "pool", "", "run in the cluster's pool `NAME` (default your own)")
+	f.Func("priority", "have the `PRIORITY` very-low, low, normal, high or very-high in that pool", func(text string) (err error) {
 		o.priority, err = api.ParsePriority(text)
 		return err
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/s3"
 	"github.com/motley/motley/internal/scratch"
+	"github.com/motley/motley/manager/local"
 )
 
 const (
@@ -60,6 +61,10 @@ func (h *home) close() {
 	if err := h.scratch.Close(); err != nil {
 		fmt.Fprintf(os.Stderr, "motley: a later run will remove the scratch folder: %s\n", printable(err.Error()))
 	}
+}
+
+func (h *home) openHistory(ctx context.Context) (*local.History, error) {
+	return local.OpenHistory(ctx, h.cacheDir, h.scratch)
 }
 
 func (h *home) listInput(ctx context.Context, pattern string) ([]input.File, error) {

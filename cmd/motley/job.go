@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -9,7 +8,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +26,7 @@ func jobCommand() *cobra.Command {
 		clusterCommand("wait ID...", "Wait for a job, and fail if it does", forEach(func(ctx context.Context, s *session, arg string) error {
 			job, err := withJobID(arg, func(id client.JobID) (client.Job, error) { return s.waitFor(ctx, id) })
 			if err == nil {
-				printSummary(os.Stderr, job.Progress, duration(job))
+				printSummary(os.Stderr, job.Progress, elapsed(job.Submitted, job.Ended))
 			}
 			return err
 		})),
@@ -51,7 +49,7 @@ func withJobID[T any](arg string, use func(client.JobID) (T, error)) (none T, _ 
 
 // waitFor shows a job's progress until it ends, and then what its tasks printed.
 func (s *session) waitFor(ctx context.Context, id client.JobID) (client.Job, error) {
-	job, err := s.Wait(ctx, id, func(job client.Job) { s.meter.showJob(job.Progress) })
+	job, err := s.Wait(ctx, id, func(job client.Job) { s.meter.showJob("", job.Progress) })
 	if s.meter.remove(); job.Ended.IsZero() {
 		return job, err
 	}
@@ -65,22 +63,10 @@ func (s *session) waitFor(ctx context.Context, id client.JobID) (client.Job, err
 	return job, err
 }
 
-func duration(job client.Job) time.Duration {
-	return cmp.Or(job.Ended, time.Now()).Sub(job.Submitted).Round(10 * time.Millisecond)
-}
-
 func jobListCommand() *cobra.Command {
 	limit := 100
-	cmd := listCommand("ls", "List jobs, the newest first", func(ctx context.Context, s *session, _ []string) (jobs []client.Job, _ error) {
-		for job, err := range s.Jobs(ctx) {
-			if err != nil {
-				return nil, err
-			}
-			if jobs = append(jobs, job); len(jobs) == limit {
-				break
-			}
-		}
-		return jobs, nil
+	cmd := listCommand("ls", "List jobs, the newest first", func(ctx context.Context, s *session, _ []string) ([]client.Job, error) {
+		return gatherSome(s.Jobs(ctx), limit)
 	}, table("ID\tSTATE\tTASKS\tOWNER\tPOOL\tSUBMITTED\tTOOK\tNAME", func(job client.Job) []any {
 		var done, tasks int
 		for _, stage := range job.Stages {
@@ -89,7 +75,7 @@ func jobListCommand() *cobra.Command {
 		if job.Waiting != "" {
 			job.State = "waiting"
 		}
-		return []any{job.ID, job.State, fmt.Sprintf("%d/%d", done, tasks), job.Owner, job.Pool, job.Submitted, duration(job), job.Name}
+		return []any{job.ID, job.State, fmt.Sprintf("%d/%d", done, tasks), job.Owner, job.Pool, job.Submitted, elapsed(job.Submitted, job.Ended), job.Name}
 	}))
 	cmd.Flags().Var(countFlag{&limit, math.MaxInt32}, "limit", "list at most `N` jobs")
 	return cmd
@@ -97,12 +83,15 @@ func jobListCommand() *cobra.Command {
 
 func showJob(w io.Writer, job client.Job) {
 	printRow(w, "job", fmt.Sprint(job.ID, " ", job.Name))
+	if job.Run != 0 {
+		printRow(w, "run", job.Run)
+	}
 	printRow(w, "owner", job.Owner)
 	printRow(w, "pool", job.Pool)
 	printRow(w, "priority", job.Priority)
 	printRow(w, "state", job.State)
 	printRow(w, "submitted", job.Submitted)
-	printRow(w, "took", duration(job))
+	printRow(w, "took", elapsed(job.Submitted, job.Ended))
 	if job.Output != "" && !strings.HasPrefix(job.Output, api.StagingPrefix) {
 		printRow(w, "output", storedPrefix+job.Output)
 	}

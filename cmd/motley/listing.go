@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -79,12 +80,16 @@ func printRow(w io.Writer, cells ...any) {
 }
 
 // gather collects a sequence, and returns nothing if it fails.
-func gather[T any](items iter.Seq2[T, error]) (all []T, _ error) {
+func gather[T any](items iter.Seq2[T, error]) ([]T, error) { return gatherSome(items, math.MaxInt) }
+
+func gatherSome[T any](items iter.Seq2[T, error], most int) (all []T, _ error) {
 	for item, err := range items {
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, item)
+		if all = append(all, item); len(all) == most {
+			break
+		}
 	}
 	return all, nil
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 
@@ -32,7 +33,7 @@ type localCluster struct {
 	bus     *bus.Bus
 	manager *manager.Manager
 	agent   *nodeagent.Agent
-	lastJob plan.JobID
+	lastJob atomic.Int64
 	meter   *meter
 	open    remoteOpener
 }
@@ -70,37 +71,45 @@ func (c *localCluster) start(ctx context.Context, o runOptions, home *home) (err
 	return err
 }
 
-// run runs a job to its end. It tells onPart of each part as it is completed.
-func (c *localCluster) run(ctx context.Context, p plan.Job, onPart func(plan.AttemptID)) (core.Ending, error) {
-	if need := p.TaskMemory(); need > c.offered.MemoryBytes {
+func (c *localCluster) newJob() plan.JobID { return plan.JobID(c.lastJob.Add(1)) }
+
+// execute runs a job to its end, and then shows what its tasks printed, after label.
+func (c *localCluster) execute(ctx context.Context, s core.Submitted, label string, record func([]core.Record)) (core.Ending, error) {
+	if need := s.Plan.TaskMemory(); need > c.offered.MemoryBytes {
 		return core.Ending{}, fmt.Errorf("a task needs %s of memory and this machine has %s; lower --memory or --buffer",
 			memory(need), memory(c.offered.MemoryBytes))
 	}
-	c.lastJob++
 	var logs taskLogs
-	job := c.manager.Submit(core.Submitted{Job: c.lastJob, Plan: p}, func(records []core.Record) {
+	ending := c.manager.Submit(s, func(records []core.Record) {
 		for _, r := range records {
-			if logs.add(api.Attempt{Task: r.TaskName, Outcome: string(r.Outcome), Stderr: r.Log}); r.Part {
-				onPart(r.Attempt)
-			}
+			logs.add(api.Attempt{Task: label + r.TaskName, Outcome: string(r.Outcome), Stderr: r.Log})
 		}
-	})
-	watching, stop := context.WithCancel(ctx)
-	var watcher sync.WaitGroup
-	watcher.Go(func() {
-		service.Every(watching, progressPeriod, func() {
-			if progress, running := c.manager.Progress(c.lastJob); running {
-				c.meter.showJob(progress)
-			}
-		})
-	})
-	ending := job.Wait(ctx)
-	stop()
-	watcher.Wait()
+		record(records)
+	}).Wait(ctx)
 	c.meter.remove()
 	logs.print(os.Stderr)
 	return ending, ending.Err
 }
+
+// run is execute for a command's one job, whose progress it shows.
+func (c *localCluster) run(ctx context.Context, p plan.Job, record func([]core.Record)) (core.Ending, error) {
+	id := c.newJob()
+	watching, stop := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		service.Every(watching, progressPeriod, func() {
+			if progress, running := c.manager.Progress(id); running {
+				c.meter.showJob("", progress)
+			}
+		})
+	})
+	defer c.meter.remove()
+	defer watcher.Wait()
+	defer stop()
+	return c.execute(ctx, core.Submitted{Job: id, Plan: p}, "", record)
+}
+
+func ignoreRecords([]core.Record) {}
 
 func (c *localCluster) close() {
 	if c.agent != nil {
@@ -116,6 +125,8 @@ func (c *localCluster) close() {
 
 // runLocally runs a job on this machine.
 func runLocally(ctx context.Context, o runOptions, home *home) (api.Progress, error) {
+	logbook := openLogbook(ctx, home)
+	defer logbook.close()
 	cluster, err := startLocal(ctx, o, home, home.openObject)
 	if err != nil {
 		return api.Progress{}, err
@@ -132,19 +143,26 @@ func runLocally(ctx context.Context, o runOptions, home *home) (api.Progress, er
 	request.OutputDir = dest.StagingDir()
 	job, err := manager.Plan(request, sdkJob,
 		func(r plan.Request) (plan.Job, error) { return plan.Build(r, home.shelf(ctx)) },
-		func(prelude plan.Job) (core.Ending, error) { return cluster.run(ctx, prelude, nil) })
+		func(prelude plan.Job) (core.Ending, error) { return cluster.run(ctx, prelude, ignoreRecords) })
 	if err != nil {
 		return api.Progress{}, err
 	}
-	ending, err := cluster.run(ctx, job, dest.Expect)
-	if err != nil {
-		return ending.Progress, err
+	logbook.begin(o, job)
+	ending, err := cluster.run(ctx, job, func(records []core.Record) {
+		logbook.record(records)
+		for _, r := range records {
+			if r.Part {
+				dest.Expect(r.Attempt)
+			}
+		}
+	})
+	if commit := func() error { return dest.Commit(ending.Parts()) }; err == nil && o.output == "" {
+		err = await(ctx, commit)
+	} else if err == nil {
+		err = commit()
 	}
-	commit := func() error { return dest.Commit(ending.Parts()) }
-	if o.output == "" {
-		return ending.Progress, await(ctx, commit)
-	}
-	return ending.Progress, commit()
+	logbook.end(ending.Progress, err)
+	return ending.Progress, err
 }
 
 // resolve turns the names on the command line into files and programs.

@@ -56,10 +56,19 @@ func (m *meter) show(text string, fraction float64) {
 func (m *meter) sayOnce(line string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.said[line] {
-		return
+	if !m.said[line] {
+		m.said[line] = true
+		m.print(line)
 	}
-	m.said[line] = true
+}
+
+func (m *meter) say(line string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.print(line)
+}
+
+func (m *meter) print(line string) {
 	m.clear()
 	fmt.Fprintln(os.Stderr, printable(line))
 }
@@ -79,13 +88,13 @@ func (m *meter) clear() {
 }
 
 // showJob says why a job is waiting even if there is no bar, since that may be for ever.
-func (m *meter) showJob(p api.Progress) {
+func (m *meter) showJob(label string, p api.Progress) {
 	if p.Waiting != "" {
 		m.sayOnce("waiting: " + p.Waiting)
 	}
 	for _, stage := range p.Stages {
 		if stage.Done < stage.Tasks {
-			text := fmt.Sprintf("%s %d/%d, %d running, EAC %d  %.40s", stage.Kind, stage.Done, stage.Tasks, p.Running, p.EAC, oneLine(stage.Status))
+			text := label + fmt.Sprintf("%s %d/%d, %d running, EAC %d  %.40s", stage.Kind, stage.Done, stage.Tasks, p.Running, p.EAC, oneLine(stage.Status))
 			m.show(text, stage.Progress/float64(stage.Tasks))
 			return
 		}

@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 	"path"
-	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,9 +15,6 @@ import (
 
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/input"
-	"github.com/motley/motley/internal/output"
-	"github.com/motley/motley/internal/plan"
-	"github.com/motley/motley/internal/s3"
 	"github.com/motley/motley/sdk/client"
 )
 
@@ -79,9 +76,8 @@ func (r remoteRun) tidy(ctx context.Context, job client.Job, temporary bool) {
 }
 
 func (r remoteRun) spec(ctx context.Context) (spec client.JobSpec, err error) {
-	name := fmt.Sprintf("%.200s", filepath.Base(cmp.Or(r.job, r.common.mapper.name, r.reduce.name, "identity")))
 	spec = client.JobSpec{
-		Name: cmp.Or(r.name, name), Pool: r.pool, Priority: r.priority,
+		Name: r.jobName(), Pool: r.pool, Priority: r.priority,
 		JobOptions: r.JobOptions, Output: storedPath(r.output), Overwrite: r.overwrite,
 	}
 	defer r.meter.remove()
@@ -162,31 +158,41 @@ func (r remoteRun) module(ctx context.Context, name string) (*client.Source, err
 	return &client.Source{Path: staged[0].Path, Name: name}, nil
 }
 
-func (r remoteRun) stageInputs(ctx context.Context, patterns []string) (sources []client.Source, err error) {
-	var paths []string
-	var places []int // of those in sources
+func (r remoteRun) stageInputs(ctx context.Context, patterns []string) ([]client.Source, error) {
+	var all []input.File
 	for _, pattern := range patterns {
-		if isStored(pattern) {
-			sources = append(sources, client.Source{Path: storedPath(pattern)})
-			continue
+		files, err := []input.File{{Path: pattern}}, error(nil)
+		if !isStored(pattern) {
+			files, err = r.home.listInput(ctx, pattern)
 		}
-		files, err := r.home.listInput(ctx, pattern)
-		if err != nil {
+		if all = append(all, files...); err != nil {
 			return nil, err
 		}
-		if s3.IsURL(pattern) {
-			staged, err := r.stageObjects(ctx, files)
-			if sources = append(sources, staged...); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		for _, f := range files {
-			paths, places, sources = append(paths, f.Path), append(places, len(sources)), append(sources, client.Source{Name: f.Name})
+	}
+	return r.stage(ctx, all)
+}
+
+// stage returns a source for each file, and uploads those that are not in the cluster.
+func (r remoteRun) stage(ctx context.Context, files []input.File) ([]client.Source, error) {
+	sources := make([]client.Source, len(files))
+	var here, objects []int
+	for i, f := range files {
+		switch sources[i].Name = f.Name; {
+		case f.ETag != "":
+			objects = append(objects, i)
+		case isStored(f.Path):
+			sources[i].Path = storedPath(f.Path)
+		default:
+			here = append(here, i)
 		}
 	}
-	staged, err := r.Stage(ctx, paths, r.uploading())
-	for i, source := range staged {
+	staged, err := r.stageObjects(ctx, mapEach(objects, func(i int) input.File { return files[i] }))
+	if err != nil {
+		return nil, err
+	}
+	uploaded, err := r.Stage(ctx, mapEach(here, func(i int) string { return files[i].Path }), r.uploading())
+	places := slices.Concat(objects, here)
+	for i, source := range slices.Concat(staged, uploaded) {
 		sources[places[i]].Path = source.Path
 	}
 	return sources, err
@@ -205,7 +211,6 @@ func (r remoteRun) stageObjects(ctx context.Context, files []input.File) ([]clie
 			options := r.uploading()
 			options.SpoolDir = r.home.scratch.Path
 			sources[i], err = r.StageStream(ctx, io.NewSectionReader(object, 0, f.Size), fmt.Sprint(f), options)
-			sources[i].Name = f.Name
 			return err
 		})
 	}
@@ -220,11 +225,7 @@ func (r remoteRun) fetchOutput(ctx context.Context, remote string, dest destinat
 	if r.output == "" {
 		return await(ctx, func() error { return r.Cat(ctx, os.Stdout, files...) })
 	}
-	parts, targets := make([]plan.AttemptID, len(files)), make([]string, len(files))
-	for i := range files {
-		parts[i].Index = i
-		targets[i] = output.PartPath(dest.StagingDir(), parts[i])
-	}
+	parts, targets := stagedParts(dest, len(files))
 	defer r.meter.remove()
 	if _, err := r.Download(ctx, files, targets, client.GetOptions{Progress: r.meter.showBytes("download")}); err != nil {
 		return err

@@ -71,7 +71,7 @@ func (r *replay) run(ctx context.Context, with program) error {
 		return err
 	}
 	defer cluster.close()
-	ending, err := cluster.run(ctx, r.job, func(plan.AttemptID) {})
+	ending, err := cluster.run(ctx, r.job, ignoreRecords)
 	if err != nil {
 		return err
 	}

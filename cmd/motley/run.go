@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -21,7 +24,7 @@ func run(ctx context.Context, o runOptions) error {
 	if token == "" || o.local {
 		runner = runLocally
 		if i := slices.IndexFunc(o.paths(), isStored); i >= 0 {
-			return usagef("%s is in a cluster, and this run is on one machine; log in to the cluster, and leave out --local", o.paths()[i])
+			return errNoCluster(o.paths()[i])
 		}
 	}
 	home, err := openHome(o.scratch)
@@ -39,6 +42,10 @@ func run(ctx context.Context, o runOptions) error {
 		printHint(os.Stderr, progress, o)
 	}
 	return err
+}
+
+func (o runOptions) jobName() string {
+	return cmp.Or(o.name, fmt.Sprintf("%.200s", filepath.Base(cmp.Or(o.job, o.common.mapper.name, o.reduce.name, "identity"))))
 }
 
 func (o runOptions) paths() []string {

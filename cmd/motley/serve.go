@@ -14,6 +14,7 @@ import (
 
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/manager/catalog"
 	"github.com/motley/motley/manager/cluster"
 	"github.com/motley/motley/nodeagent"
 	"github.com/motley/motley/nodeagent/member"
@@ -29,7 +30,7 @@ func newLog(level slog.Level, verbose bool) *slog.Logger {
 
 func defaultManager() cluster.Config {
 	return cluster.Config{
-		BlockSize: layout.MaxBlockSize, RepairAfter: 10 * time.Minute, TrashTime: 24 * time.Hour,
+		BlockSize: layout.MaxBlockSize, RepairAfter: 10 * time.Minute, TrashTime: 24 * time.Hour, HistoryTime: catalog.DefaultHistoryTime,
 		CertificateLifetime: 30 * 24 * time.Hour, Scheduling: sched.Default,
 	}
 }
@@ -45,7 +46,7 @@ func managerCommand() *cobra.Command {
 			if config.DataDir == "" {
 				return usagef("give --data DIR, the folder in which the manager keeps its records")
 			}
-			if config.RepairAfter < 0 || config.TrashTime < 0 || config.CertificateLifetime < 5*time.Second {
+			if config.RepairAfter < 0 || config.TrashTime < 0 || config.HistoryTime < 0 || config.CertificateLifetime < 5*time.Second {
 				return usagef("a time cannot be negative, and --certificate-lifetime must be at least 5s")
 			}
 			var err error
@@ -68,6 +69,7 @@ func managerCommand() *cobra.Command {
 	f.Var(sizeFlag[int64]{&config.BlockSize, layout.MinCodedSize, layout.MaxBlockSize}, "block-size", "cut new files into blocks of at most `SIZE`")
 	f.DurationVar(&config.RepairAfter, "repair-after", config.RepairAfter, "replace the pieces of a node that has been down for `DURATION`")
 	f.DurationVar(&config.TrashTime, "trash", config.TrashTime, "keep removed files for `DURATION`")
+	f.DurationVar(&config.HistoryTime, "history", config.HistoryTime, "remember jobs and runs for `DURATION` after they end")
 	f.DurationVar(&config.CertificateLifetime, "certificate-lifetime", config.CertificateLifetime, "issue certificates for `DURATION`; they renew themselves")
 	f.StringVar(&policy, "scheduler", policy, "schedule by `POLICY`: db-fair, db-fair-published, fair, fws or fifo")
 	f.Var(numberFlag{&gigabits}, "link-gbps", "expect a node's network to carry `N` gigabits a second")

@@ -32,6 +32,10 @@ const (
 
 func isStored(name string) bool { return strings.HasPrefix(name, storedPrefix) }
 
+func errNoCluster(name string) error {
+	return usagef("%s is in a cluster, and this command is for one machine; log in to the cluster, and leave out --local", name)
+}
+
 // storedPath returns the path in the cluster that name stands for.
 func storedPath(name string) string {
 	return "/" + strings.TrimLeft(strings.TrimPrefix(name, storedPrefix), "/")
@@ -121,10 +125,9 @@ func (s *session) say(format string, args ...any) {
 // An action is what a command does in a session.
 type action func(ctx context.Context, s *session, args []string) error
 
-// clusterCommand returns a command that needs a cluster. The number of its
-// arguments follows from use: "NAME" is one, "[NAME]" may be left out, and
-// "NAME..." is any number from one.
-func clusterCommand(use, short string, act action) *cobra.Command {
+// commandWithArgs returns a command whose number of arguments follows from use:
+// "NAME" is one, "[NAME]" may be left out, and "NAME..." is any number from one.
+func commandWithArgs(use, short string) *cobra.Command {
 	words := strings.Fields(use)[1:]
 	least, most := len(words)-strings.Count(use, "["), len(words)
 	if strings.Contains(use, "...") {
@@ -137,6 +140,12 @@ func clusterCommand(use, short string, act action) *cobra.Command {
 		}
 		return nil
 	}
+	return cmd
+}
+
+// clusterCommand returns a command that needs a cluster.
+func clusterCommand(use, short string, act action) *cobra.Command {
+	cmd := commandWithArgs(use, short)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		quiet, _ := cmd.Flags().GetBool("quiet") // if it has that flag
 		s, err := openSession(quiet)

@@ -92,7 +92,9 @@ func Do[In, Out any](ctx context.Context, c *Conn, call Call[In, Out], in In) (o
 	if resp.StatusCode != http.StatusOK {
 		return out, readRefusal(resp)
 	}
-	err = json.NewDecoder(resp.Body).Decode(&out)
+	decoder := json.NewDecoder(resp.Body)
+	decoder.UseNumber() // which keeps a query's large integers exact
+	err = decoder.Decode(&out)
 	return out, err
 }
 

@@ -35,6 +35,9 @@ const MaxBatch = 1000
 // StagingFolder returns where a user's local inputs and outputs stay for a while.
 func StagingFolder(user string) string { return StagingPrefix + user }
 
+// RelationFolder returns where the results of a user's workflows are kept for reuse.
+func RelationFolder(user string) string { return StagingFolder(user) + "/relations" }
+
 // StagingPrefix starts the path of every staging folder.
 const StagingPrefix = "/.staging-"
 

@@ -91,6 +91,7 @@ type Job struct {
 	Submitted time.Time  `json:"submitted"`
 	Ended     time.Time  `json:"ended,omitzero" required:"false"`
 	Output    string     `json:"output,omitempty"`
+	Run       RunID      `json:"run,omitempty" doc:"Of the workflow that it is a part of"`
 	Progress
 	Failure *Failure `json:"failure,omitempty"`
 }

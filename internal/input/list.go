@@ -54,7 +54,27 @@ func List(patterns []string, stdin io.Reader, spoolDir string) ([]File, error) {
 	return l.files, nil
 }
 
+// Matches is [List] for files that are wanted in themselves, even if they are empty.
+func Matches(pattern string) ([]File, error) {
+	l := lister{withEmpty: true}
+	if _, err := os.Stat(pattern); err != nil && IsGlob(pattern) {
+		err = l.addGlob(pattern)
+		return l.files, err
+	}
+	err := l.add(pattern, nil)
+	return l.files, err
+}
+
+// Tree returns every file at or below a path, the hidden and empty ones too.
+func Tree(path string) ([]File, error) {
+	l := lister{withEmpty: true, withHidden: true}
+	err := l.add(path, nil)
+	return l.files, err
+}
+
 type lister struct {
+	withEmpty, withHidden bool
+
 	stdin    io.Reader
 	spoolDir string
 	files    []File
@@ -141,7 +161,7 @@ func (l *lister) add(name string, parents []fs.FileInfo) error {
 		return inputError(name, err)
 	}
 	for _, entry := range entries {
-		if Hidden(entry.Name()) {
+		if Hidden(entry.Name()) && !l.withHidden {
 			continue
 		}
 		// Join would clean the name, and so misread a ".." after a link.
@@ -153,7 +173,7 @@ func (l *lister) add(name string, parents []fs.FileInfo) error {
 }
 
 func (l *lister) addFile(name, path string, info fs.FileInfo) {
-	if info.Size() > 0 {
+	if info.Size() > 0 || l.withEmpty {
 		l.files = append(l.files, File{Name: name, Path: path, Size: info.Size(), ModTime: info.ModTime().UnixNano()})
 	}
 }

@@ -32,7 +32,7 @@ func (f Format) Sample(files []File, size int64, shelf Shelf) Split {
 			}
 		} else {
 			// Its share of size is more than its windows if its text was underrated.
-			sample = append(sample, Piece{File: file, End: int64(n) * (size/maxPieces + 1)})
+			sample = append(sample, Piece{File: file, End: int64(n) * (size/MaxPieces + 1)})
 		}
 		starts = starts[n:]
 	}
@@ -48,7 +48,7 @@ func (f Format) StartsAnywhere(files []File) bool {
 // SampleStarts is Sample for any format: it takes the starts of some of the pieces.
 func SampleStarts(splits []Split, size int64) (sample Split) {
 	pieces := slices.Concat(splits...)
-	n := min(len(pieces), maxPieces)
+	n := min(len(pieces), MaxPieces)
 	for i := range n {
 		p := pieces[i*len(pieces)/n]
 		if window := size/int64(n) + 1; p.Whole || p.Start+window < p.End {
@@ -62,8 +62,8 @@ func SampleStarts(splits []Split, size int64) (sample Split) {
 // sampleWindows puts one window at a random place in each equal stride of the
 // text, so that no period in the data can hide from them.
 func sampleWindows(textSize, sampleSize int64) (starts []int64, window int64) {
-	stride := textSize/maxPieces + 1
-	window = min(sampleSize/maxPieces+1, stride)
+	stride := textSize/MaxPieces + 1
+	window = min(sampleSize/MaxPieces+1, stride)
 	random := rand.New(rand.NewPCG(1, 1))
 	for at := int64(0); at < textSize; at += stride {
 		starts = append(starts, at+random.Int64N(stride-window+1))

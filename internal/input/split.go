@@ -6,8 +6,8 @@ const (
 	// MaxSplits is the most splits that a job may have.
 	MaxSplits = 1_000_000
 
-	// maxPieces keeps a split small enough for one message.
-	maxPieces = 512
+	// MaxPieces keeps a split small enough for one message.
+	MaxPieces = 512
 
 	// expansion is a guess at how much larger a compressed file's text is.
 	expansion = 4
@@ -59,7 +59,7 @@ func (f Format) Cut(files []File, splitSize int64, pack bool, shelf Shelf) ([]Sp
 	var splits []Split
 	var room int64
 	add := func(p Piece, size int64) {
-		if len(splits) == 0 || !pack || size > room || len(splits[len(splits)-1]) == maxPieces {
+		if len(splits) == 0 || !pack || size > room || len(splits[len(splits)-1]) == MaxPieces {
 			splits, room = append(splits, nil), splitSize
 		}
 		splits[len(splits)-1] = append(splits[len(splits)-1], p)
@@ -95,9 +95,21 @@ func (f Format) Cut(files []File, splitSize int64, pack bool, shelf Shelf) ([]Sp
 	return splits, nil
 }
 
+// Pack puts whole files in splits of about size bytes, in order.
+func Pack(files []File, size int64) (splits []Split) {
+	var room int64
+	for _, f := range files {
+		if len(splits) == 0 || f.Size > room || len(splits[len(splits)-1]) == MaxPieces {
+			splits, room = append(splits, nil), size
+		}
+		splits[len(splits)-1], room = append(splits[len(splits)-1], f.Whole()), room-f.Size
+	}
+	return splits
+}
+
 // Start returns a split in which to look for the first records of files.
 func Start(files []File) (s Split) {
-	for _, f := range files[:min(len(files), maxPieces)] {
+	for _, f := range files[:min(len(files), MaxPieces)] {
 		s = append(s, f.Whole())
 	}
 	return s

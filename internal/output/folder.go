@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/motley/motley/internal/durable"
 	"github.com/motley/motley/internal/plan"
@@ -29,6 +30,7 @@ type Folder struct {
 	overwrite bool
 	staging   string
 	syncs     syncer
+	others    []string
 }
 
 // NewFolder prepares to write the folder at name. If there is one already, it
@@ -58,6 +60,14 @@ func (f *Folder) prepare(dir *scratch.Dir) (err error) {
 	return err
 }
 
+// CheckFolder says why not even --overwrite would let an output be written at name.
+func CheckFolder(name string) error {
+	if _, err := (&Folder{path: name, overwrite: true}).replaces(); err != nil {
+		return fmt.Errorf("output %s: %w", name, err)
+	}
+	return nil
+}
+
 // replaces reports whether there is an earlier output that may be replaced.
 func (f *Folder) replaces() (bool, error) {
 	if _, err := os.Lstat(f.path); errors.Is(err, fs.ErrNotExist) {
@@ -69,13 +79,23 @@ func (f *Folder) replaces() (bool, error) {
 	return true, CheckReplace(err == nil && mark.Mode().IsRegular(), f.overwrite)
 }
 
+var errExists = errors.New("already exists; --overwrite would replace it")
+
+// ExplainKept adds to the refusal to replace a workflow's output that nothing has been lost.
+func ExplainKept(err error) error {
+	if err != nil && strings.HasSuffix(err.Error(), errExists.Error()) {
+		return fmt.Errorf("%w (it differs from this run's result, which is kept, so a second run will be quick)", err)
+	}
+	return err
+}
+
 // CheckReplace says why something that exists may not be replaced by a job's output.
 func CheckReplace(hasSuccessMark, overwrite bool) error {
 	switch {
 	case !hasSuccessMark:
 		return errors.New("already exists, and holds no " + SuccessMark + " file, so even --overwrite will not replace it")
 	case !overwrite:
-		return errors.New("already exists; --overwrite would replace it")
+		return errExists
 	}
 	return nil
 }
@@ -92,6 +112,12 @@ func (f *Folder) StagingDir() string { return f.staging }
 // Expect says that attempt's part is complete, and likely to be committed. It
 // does not block.
 func (f *Folder) Expect(attempt plan.AttemptID) { f.syncs.add(PartPath(f.staging, attempt)) }
+
+// Add returns where to write a file that is to be published beside the parts.
+func (f *Folder) Add(name string) string {
+	f.others = append(f.others, name)
+	return filepath.Join(f.staging, "result", name)
+}
 
 // Commit publishes the parts that these attempts wrote, durably.
 func (f *Folder) Commit(parts []plan.AttemptID) error {
@@ -111,10 +137,15 @@ func (f *Folder) gather(parts []plan.AttemptID, result string) error {
 	for _, attempt := range parts {
 		f.Expect(attempt)
 	}
+	for _, name := range f.others {
+		for ; name != "."; name = filepath.Dir(name) {
+			f.syncs.add(filepath.Join(result, name))
+		}
+	}
 	if err := f.syncs.wait(); err != nil {
 		return err
 	}
-	if err := os.Mkdir(result, 0o777); err != nil {
+	if err := os.MkdirAll(result, 0o777); err != nil {
 		return err
 	}
 	for i, attempt := range parts {

@@ -113,7 +113,7 @@ func (r Request) cut(format input.Format, files []input.File, shelf input.Shelf)
 		return []input.Split{input.Start(files)}, nil
 	}
 	// A Hadoop program expects to be told the one file that it reads.
-	return format.Cut(files, cmp.Or(r.SplitSize, r.defaultSplitSize()), !r.Settings.Hadoop, shelf)
+	return format.Cut(files, cmp.Or(r.SplitSize, r.DefaultSplitSize()), !r.Settings.Hadoop, shelf)
 }
 
 func (r Request) sampleStage(maps Stage, shelf input.Shelf) Stage {
@@ -164,9 +164,9 @@ func (r Request) order() shuffle.Order {
 	return shuffle.ByKey
 }
 
-// defaultSplitSize makes enough splits to keep several cores evenly busy, each
+// DefaultSplitSize makes enough splits to keep several cores evenly busy, each
 // large enough to repay starting a guest.
-func (r Request) defaultSplitSize() int64 {
+func (r Request) DefaultSplitSize() int64 {
 	const wanted, least, most = 16, 1 << 20, 64 << 20
 	size := input.TextSize(r.Files)
 	if r.Maps > 0 {

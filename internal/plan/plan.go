@@ -63,6 +63,9 @@ func (s Settings) SideFilesByName() map[string][]input.File {
 // DefaultTempBytes stands for a TempBytes of 0.
 const DefaultTempBytes = 1 << 30
 
+// MaxSideFiles keeps their list, which travels with every task, small.
+const MaxSideFiles = 2000
+
 // MaxModuleBytes is the size of the largest module.
 const MaxModuleBytes = 256 << 20
 

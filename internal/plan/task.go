@@ -68,6 +68,11 @@ func (t Task) Pieces() (all input.Split) {
 	return all
 }
 
+// ReadsFiles reports whether the tasks of s read any.
+func (s Stage) ReadsFiles() bool {
+	return slices.ContainsFunc(s.Inputs, func(in Input) bool { return in.Edge == Files })
+}
+
 // Reads returns all that a task of s reads of files.
 func (s Stage) Reads(task int) (all input.Split) {
 	for _, in := range s.Inputs {

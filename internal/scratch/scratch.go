@@ -73,6 +73,15 @@ func claim(path string) (*Dir, error) {
 	return &Dir{path, f}, nil
 }
 
+// Live reports whether the run that made a scratch folder is still there.
+func Live(path string) bool {
+	d, err := claim(path)
+	if err == nil {
+		_ = d.lock.Close() // it was only held
+	}
+	return errors.Is(err, unix.EWOULDBLOCK)
+}
+
 // sweep does what it can; whatever it leaves, a later one tries again.
 func sweep(root string) {
 	entries, _ := os.ReadDir(root)

@@ -45,6 +45,9 @@ type Progress struct {
 type Outcome string
 
 const (
+	// Running means that the attempt has not ended.
+	Running Outcome = "running"
+
 	// Succeeded means that the attempt's output is complete.
 	Succeeded Outcome = "succeeded"
 	// Failed means that the program, its input or its output is at fault.

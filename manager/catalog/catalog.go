@@ -8,10 +8,13 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
+
+	"github.com/ncruces/go-sqlite3"
 
 	"github.com/motley/motley/manager/journal"
 )
@@ -30,7 +33,9 @@ var ErrClosed = errors.New("the manager is stopping")
 type Catalog struct {
 	Epoch int64
 
-	journal   *journal.Journal
+	path      string
+	journal   *journal.Journal // or nil
+	queries   chan struct{}    // has a token for each user's query that is running
 	writer    *conn
 	readers   chan *conn
 	untrimmed int
@@ -48,9 +53,11 @@ type change struct {
 	result chan error
 }
 
-// Open opens the catalog at path, and brings it up to date with j.
+// Open opens the catalog at path, and brings it up to date with j. Without a journal it is
+// one machine's history, which several processes may share, and whose last changes a
+// power cut may undo.
 func Open(ctx context.Context, path string, j *journal.Journal) (*Catalog, error) {
-	c := &Catalog{journal: j, readers: make(chan *conn, readers), wake: make(chan struct{}, 1), done: make(chan struct{})}
+	c := &Catalog{path: path, queries: make(chan struct{}, queriesAtOnce), journal: j, readers: make(chan *conn, readers), wake: make(chan struct{}, 1), done: make(chan struct{})}
 	err := c.open(ctx, path)
 	go c.run(context.WithoutCancel(ctx))
 	if err == nil {
@@ -67,6 +74,12 @@ func (c *Catalog) open(ctx context.Context, path string) (err error) {
 		return err
 	}
 	tx := &Tx{conn: c.writer}
+	if c.journal == nil {
+		// A command that lasts milliseconds should not end with a checkpoint and its syncs.
+		tx.run("PRAGMA wal_autocheckpoint = 250")
+		_, err := c.writer.db.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
+		return cmp.Or(tx.err, err, c.openReaders(1))
+	}
 	tx.run("CREATE TABLE IF NOT EXISTS applied (position INTEGER NOT NULL) STRICT")
 	tx.run("INSERT INTO applied SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM applied)")
 	applied := tx.number("SELECT position FROM applied")
@@ -76,8 +89,12 @@ func (c *Catalog) open(ctx context.Context, path string) (err error) {
 	if c.Epoch, err = c.journal.Resume(ctx, journal.Position(applied), tx.replay); err != nil {
 		return err
 	}
-	for range readers {
-		reader, err := openConn(path)
+	return c.openReaders(readers)
+}
+
+func (c *Catalog) openReaders(count int) error {
+	for range count {
+		reader, err := openConn(c.path)
 		if err != nil {
 			return err
 		}
@@ -202,6 +219,10 @@ func (c *Catalog) commit(ctx context.Context, batch []change, results []error) e
 	}
 	if len(all.logged) == 0 || all.err != nil {
 		all.run("ROLLBACK")
+		return all.err
+	}
+	if c.journal == nil {
+		all.run("COMMIT")
 		return all.err
 	}
 	entry := encodeEntry(all.logged)

@@ -114,7 +114,7 @@ func (tx *Tx) ExpireTrash(p, owner string) (entries int64) {
 // expired picks some entries whose time is up, and that no job reads. A staged
 // folder outlasts what is in it.
 const expired = ` (SELECT id FROM entries e INDEXED BY expiring_entries WHERE expires > 0 AND expires <= ?1
-	AND NOT EXISTS (SELECT 1 FROM pins WHERE file = e.id)
+	AND NOT EXISTS (SELECT 1 FROM pins WHERE file = e.id) AND NOT EXISTS (SELECT 1 FROM run_pins WHERE file = e.id)
 	AND (trash > 0 OR NOT EXISTS (SELECT 1 FROM entries WHERE trash = 0 AND parent = e.path))
 	ORDER BY expires, id LIMIT 5000) `
 

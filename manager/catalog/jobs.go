@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"time"
 
@@ -28,10 +29,10 @@ type summary struct {
 	Failure  *api.Failure
 }
 
-const jobColumns = "SELECT id, name, owner, pool, priority, state, submitted, ended, output, summary FROM jobs "
+const jobColumns = "SELECT id, name, owner, pool, priority, state, submitted, ended, output, run, summary FROM jobs "
 
 func (tx *Tx) readJob(r *row) (j api.Job) {
-	r.scan(&j.ID, &j.Name, &j.Owner, &j.Pool, &j.Priority, &j.State, &j.Submitted, &j.Ended, &j.Output)
+	r.scan(&j.ID, &j.Name, &j.Owner, &j.Pool, &j.Priority, &j.State, &j.Submitted, &j.Ended, &j.Output, &j.Run)
 	s := decode[summary](tx, r)
 	j.Progress, j.Failure = s.Progress, s.Failure
 	return j
@@ -76,6 +77,47 @@ func (tx *Tx) AddJob(j api.Job, key string, w Work, reads []layout.FileID) plan.
 	return plan.JobID(id)
 }
 
+// An Origin says what a job is a part of.
+type Origin struct {
+	Run      api.RunID
+	Activity string
+	Round    int
+	Process  string // on one machine, the scratch folder of its command
+}
+
+// Name returns what to call a job of a workflow.
+func (o Origin) Name(workflow string, p plan.Job) string {
+	name := workflow + ": " + o.Activity
+	if o.Round > 0 {
+		name += fmt.Sprint(", round ", o.Round)
+	}
+	if kind := p.Stages[len(p.Stages)-1].Work.Kind; kind != plan.Map && kind != plan.Reduce {
+		name += fmt.Sprintf(" (%s)", kind)
+	}
+	return name
+}
+
+// SetOrigin records a job's origin.
+func (tx *Tx) SetOrigin(job plan.JobID, o Origin) {
+	tx.exec("UPDATE jobs SET run = ?, activity = ?, round = ?, process = ? WHERE id = ?", o.Run, o.Activity, o.Round, o.Process, job)
+}
+
+// Processes returns those that running jobs and runs belong to.
+func (tx *Tx) Processes() []string {
+	return collect(tx, column[string], "SELECT process FROM work CROSS JOIN jobs ON id = job UNION SELECT process FROM run_work CROSS JOIN runs ON id = run")
+}
+
+// Abandon fails the jobs and runs of a process that has died.
+func (tx *Tx) Abandon(process string, now time.Time) {
+	failure := &api.Failure{Cause: "its process was killed"}
+	for _, id := range collect(tx, column[plan.JobID], "SELECT id FROM work CROSS JOIN jobs ON id = job WHERE process = ?", process) {
+		tx.EndJob(api.Job{ID: id, State: api.Failed, Failure: failure}, now)
+	}
+	for _, id := range collect(tx, column[api.RunID], "SELECT id FROM run_work CROSS JOIN runs ON id = run WHERE process = ?", process) {
+		tx.EndRun(id, api.Failed, failure, now)
+	}
+}
+
 // Reads reports whether a running job reads a file.
 func (tx *Tx) Reads(job plan.JobID, file layout.FileID) bool {
 	return tx.number("SELECT count(*) FROM pins WHERE job = ? AND file = ?", job, file) > 0
@@ -94,11 +136,25 @@ func (tx *Tx) SetPlan(job plan.JobID, p plan.Job) {
 	tx.exec("UPDATE work SET plan = ? WHERE job = ?", wire.Encode(p), job)
 }
 
-// AddAttempt keeps what people may want to know of an attempt.
-func (tx *Tx) AddAttempt(r core.Record) {
-	tx.exec("INSERT INTO attempts (job, task, node, outcome, local, backup, started, ended, cause, stderr) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		r.Attempt.Job, r.TaskName, r.Node, r.Outcome, r.Local, r.Backup, r.Started, r.Ended, r.Cause, r.Log)
+// AddAttempt keeps what people may want to know of an attempt: that it has begun, how it
+// ended, or that it no longer counts.
+func (tx *Tx) AddAttempt(job plan.JobID, r core.Record) {
+	switch stats := r.Task.Stats; {
+	case r.Revoked:
+		tx.exec("UPDATE attempts SET revoked = 1 WHERE job = ? AND task = ?", job, r.TaskName)
+	case r.Outcome == wire.Running:
+		tx.exec("INSERT OR REPLACE INTO live_attempts VALUES (?, ?, ?, ?, ?, ?)", job, r.TaskName, r.Backup, r.Node, r.Local, r.Started)
+	default:
+		tx.exec("DELETE FROM live_attempts WHERE job = ? AND task = ? AND (node = ? OR ? = 'succeeded')", job, r.TaskName, r.Node, r.Outcome)
+		tx.exec(`INSERT INTO attempts (job, task, node, outcome, local, backup, started, ended, cause, stderr,
+			input_records, input_bytes, emitted_records, output_bytes, spilled_bytes, counters) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			job, r.TaskName, r.Node, r.Outcome, r.Local, r.Backup, r.Started, r.Ended, r.Cause, r.Log,
+			stats.InputRecords, stats.InputBytes, stats.EmittedRecords, stats.OutputBytes, stats.SpilledBytes, toJSON(stats.Counters))
+	}
 }
+
+// DropLiveAttempts forgets the attempts that an earlier manager had begun.
+func (tx *Tx) DropLiveAttempts() { tx.exec("DELETE FROM live_attempts") }
 
 // AddRecord keeps what a restart needs to know of one.
 func (tx *Tx) AddRecord(r core.Record) {
@@ -121,13 +177,13 @@ func (tx *Tx) NotableAttempts(job plan.JobID, after int64) []api.Attempt {
 	return collect(tx, func(r *row) (a api.Attempt) {
 		r.scan(&a.Serial, &a.Task, &a.Node, &a.Outcome, &a.Cause, &a.Stderr)
 		return a
-	}, `SELECT a.id, task, name, outcome, cause, stderr FROM attempts a JOIN nodes n ON n.id = a.node
+	}, `SELECT a.id, task, coalesce(name, node), outcome, cause, stderr FROM attempts a LEFT JOIN nodes n ON n.id = a.node
 		WHERE job = ? AND a.id > ? AND (stderr != '' OR outcome != 'succeeded') ORDER BY a.id LIMIT ?`, job, after, PageSize)
 }
 
 // EndJob records how a job ended, and lets go of all that it held.
 func (tx *Tx) EndJob(j api.Job, now time.Time) {
-	tx.exec("UPDATE jobs SET state = ?, ended = ?, summary = ? WHERE id = ?", j.State, now, wire.Encode(summary{j.Progress, j.Failure}), j.ID)
+	tx.exec("UPDATE jobs SET state = ?, ended = ?, cause = ?, summary = ? WHERE id = ?", j.State, now, causeOf(j.Failure), wire.Encode(summary{j.Progress, j.Failure}), j.ID)
 	tx.exec("DELETE FROM work WHERE job = ?", j.ID)
 }
 

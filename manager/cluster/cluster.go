@@ -46,6 +46,7 @@ type Config struct {
 	BlockSize           int64
 	RepairAfter         time.Duration
 	TrashTime           time.Duration
+	HistoryTime         time.Duration
 	CertificateLifetime time.Duration
 	Scheduling          sched.Config
 
@@ -75,6 +76,8 @@ type Server struct {
 	settingPools sync.Mutex // so that the core hears of changes in the catalog's order
 	mu           sync.Mutex
 	jobs         map[plan.JobID]*runningJob
+	runs         map[api.RunID]*runningFlow
+	started      time.Time
 
 	ctx     context.Context
 	stop    context.CancelCauseFunc
@@ -84,7 +87,7 @@ type Server struct {
 
 // Start starts a manager, which runs until ctx ends.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	s := &Server{Config: config, jobs: map[plan.JobID]*runningJob{}}
+	s := &Server{Config: config, jobs: map[plan.JobID]*runningJob{}, runs: map[api.RunID]*runningFlow{}}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
 	if err := s.start(); err != nil {
 		s.stop(err)
@@ -125,13 +128,14 @@ func (s *Server) start() error {
 	if err != nil {
 		return err
 	}
-	for _, step := range []func() error{s.openCatalog, s.startParts, s.writeAdminToken, s.resumePools, s.resumeJobs} {
+	for _, step := range []func() error{s.openCatalog, s.startParts, s.writeAdminToken, s.resumePools, s.resumeJobs, s.resumeRuns} {
 		if err := step(); err != nil {
 			return errors.Join(err, listener.Close())
 		}
 	}
 	s.tasks.Go(func() { s.keeper.Run(s.ctx) })
 	s.tasks.Go(s.watch)
+	s.tasks.Go(s.forget)
 	s.tasks.Go(func() { service.Every(s.ctx, speedPeriod, s.saveSpeeds) })
 	s.tasks.Go(func() { s.stop(service.Serve(s.ctx, s.httpServer(), listener)) })
 	return nil
@@ -195,7 +199,7 @@ func (s *Server) startParts() error {
 	if err != nil {
 		return err
 	}
-	s.roster = roster.New(s.authority, s.RepairAfter, nodes)
+	s.roster, s.started = roster.New(s.authority, s.RepairAfter, nodes), time.Now()
 	conn, err := s.connect()
 	if err != nil {
 		return err

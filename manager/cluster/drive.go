@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/layout"
+	"github.com/motley/motley/internal/output"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/manager"
 	"github.com/motley/motley/manager/catalog"
 	"github.com/motley/motley/manager/core"
-	"github.com/motley/motley/manager/storage"
 	"github.com/motley/motley/sched"
 )
 
@@ -24,6 +26,25 @@ type runningJob struct {
 	work   catalog.Work
 	cancel context.CancelFunc
 	ended  chan struct{}
+
+	// publish gives the files of a job that has succeeded their names, and returns them.
+	publish func(*catalog.Tx, core.Ending) ([]layout.FileID, error)
+
+	// These are for the jobs of a run, which a restart does not resume: the run starts new ones.
+	origin  catalog.Origin
+	history []core.Record
+	static  bool
+	keep    func(*catalog.Tx, core.Record) error // is given each success, if it is set
+}
+
+// track makes a job known as running, and returns what ends if it is cancelled.
+func (s *Server) track(ctx context.Context, j *runningJob) context.Context {
+	ctx, j.cancel = context.WithCancel(ctx)
+	j.ended = make(chan struct{})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.jobs[j.ID] = j
+	return ctx
 }
 
 func (s *Server) running(id plan.JobID) *runningJob {
@@ -35,7 +56,8 @@ func (s *Server) running(id plan.JobID) *runningJob {
 // resumeJobs goes on with the jobs that the last manager left. It returns once the
 // core has them, since a node is told to delete the files of any job that it lacks.
 func (s *Server) resumeJobs() error {
-	jobs, err := catalog.Get(s.catalog, func(tx *catalog.Tx) ([]api.Job, error) {
+	jobs, err := catalog.Make(s.catalog, func(tx *catalog.Tx) ([]api.Job, error) {
+		tx.DropLiveAttempts()
 		// Under a job limit the first to come back gets the place.
 		jobs, begun := tx.RunningJobs(), map[plan.JobID]int{}
 		for _, job := range jobs {
@@ -52,7 +74,14 @@ func (s *Server) resumeJobs() error {
 		if err := s.catalog.View(func(tx *catalog.Tx) error { work, p = tx.Work(job.ID); return nil }); err != nil {
 			return err
 		}
-		s.drive(job, work, p)
+		if job.Run == 0 {
+			s.drive(job, work, p)
+			continue
+		}
+		stopped := errors.New("the manager restarted; its workflow goes on in a new job")
+		if err := s.finish(&runningJob{Job: job, work: work, ended: make(chan struct{})}, p, core.Ending{Err: stopped}); !errors.Is(err, stopped) {
+			return err
+		}
 	}
 	return err
 }
@@ -61,19 +90,22 @@ func (s *Server) resumeJobs() error {
 // it when drive returns.
 func (s *Server) drive(job api.Job, work catalog.Work, p plan.Job) {
 	// Only a user cancels a job: it outlives the manager.
-	ctx, cancel := context.WithCancel(context.WithoutCancel(s.ctx))
-	j := &runningJob{job, work, cancel, make(chan struct{})}
-	s.mu.Lock()
-	s.jobs[j.ID] = j
-	s.mu.Unlock()
-
+	j := &runningJob{Job: job, work: work}
+	ctx := s.track(context.WithoutCancel(s.ctx), j)
+	j.publish = func(tx *catalog.Tx, ending core.Ending) ([]layout.FileID, error) {
+		names := make([]string, len(ending.Results))
+		for i := range names {
+			names[i] = output.PartName(i, len(names)) + work.Request.Compression.Extension()
+		}
+		return s.publish(tx, j, ending.Results, names)
+	}
 	var started *manager.Job
 	var err error
 	if p.Stages != nil {
 		started, err = s.startPlan(j, p, working)
 	}
 	go func() {
-		defer cancel()
+		defer j.cancel()
 		if p.Stages == nil {
 			if p, err = s.plan(ctx, j); err == nil {
 				started, err = s.startPlan(j, p, working)
@@ -83,9 +115,7 @@ func (s *Server) drive(job api.Job, work catalog.Work, p plan.Job) {
 		if err == nil {
 			ending = started.Wait(ctx)
 		}
-		if s.ctx.Err() == nil {
-			s.finish(j, p, ending)
-		}
+		_ = s.finish(j, p, ending) // which has recorded it
 	}()
 }
 
@@ -97,12 +127,13 @@ const (
 	steps
 )
 
+func (s *Server) build(r plan.Request) (plan.Job, error) {
+	return catalog.Get(s.catalog, func(tx *catalog.Tx) (plan.Job, error) { return plan.Build(r, shelf{tx}) })
+}
+
 // plan makes and records a job's plan.
 func (s *Server) plan(ctx context.Context, j *runningJob) (plan.Job, error) {
-	build := func(r plan.Request) (plan.Job, error) {
-		return catalog.Get(s.catalog, func(tx *catalog.Tx) (plan.Job, error) { return plan.Build(r, shelf{tx}) })
-	}
-	p, err := manager.Plan(j.work.Request, j.work.SDKJob, build, func(prelude plan.Job) (core.Ending, error) {
+	p, err := manager.Plan(j.work.Request, j.work.SDKJob, s.build, func(prelude plan.Job) (core.Ending, error) {
 		started, err := s.startPlan(j, prelude, map[plan.Kind]int{plan.Describe: describing, plan.Survey: surveying}[prelude.Stages[0].Work.Kind])
 		if err != nil {
 			return core.Ending{}, err
@@ -115,25 +146,27 @@ func (s *Server) plan(ctx context.Context, j *runningJob) (plan.Job, error) {
 	}
 	if err == nil {
 		// The plan comes before its records in the log, so nothing need wait for it.
-		s.catalog.Queue(func(tx *catalog.Tx) error { tx.SetPlan(j.ID, p); return nil })
+		s.catalog.Queue(func(tx *catalog.Tx) error {
+			tx.SetPlan(j.ID, p)
+			tx.AddSources(j.ID, p, describeFile(tx))
+			return nil
+		})
 	}
 	return p, err
 }
 
 func (s *Server) startPlan(j *runningJob, p plan.Job, step int) (*manager.Job, error) {
 	submitted := core.Submitted{
-		Job: j.ID, Plan: p, Pool: j.Pool, Priority: sched.Priority(j.Priority.Steps()), Prelude: step != working,
+		Job: j.ID, Plan: p, Pool: j.Pool, Priority: sched.Priority(j.Priority.Steps()), Prelude: step != working, Static: j.static, History: j.history,
 		Inputs: map[plan.StageID][]sched.Input{}, Generation: steps*int(s.catalog.Epoch) + step,
 	}
 	err := s.catalog.View(func(tx *catalog.Tx) error {
-		if step == working {
+		if step == working && j.Run == 0 {
 			submitted.History = tx.Records(j.ID)
 		}
 		for i, stage := range p.Stages {
-			for _, in := range stage.Inputs {
-				for _, split := range in.Splits {
-					submitted.Inputs[plan.StageID(i)] = append(submitted.Inputs[plan.StageID(i)], shelf{tx}.locate(split))
-				}
+			for task := 0; task < stage.Tasks && stage.ReadsFiles(); task++ {
+				submitted.Inputs[plan.StageID(i)] = append(submitted.Inputs[plan.StageID(i)], shelf{tx}.locate(stage.Reads(task)))
 			}
 		}
 		return nil
@@ -141,20 +174,22 @@ func (s *Server) startPlan(j *runningJob, p plan.Job, step int) (*manager.Job, e
 	if err != nil {
 		return nil, err
 	}
-	return s.manager.Submit(submitted, s.recorder(step == working)), nil
+	return s.manager.Submit(submitted, s.recorder(j, step == working && j.Run == 0)), nil
 }
 
 // recorder logs records without holding up the next task. A crash can then lose
 // only the last few, whose tasks run again.
-func (s *Server) recorder(forRestart bool) func([]core.Record) {
+func (s *Server) recorder(j *runningJob, forRestart bool) func([]core.Record) {
 	return func(records []core.Record) {
 		s.catalog.Queue(func(tx *catalog.Tx) error {
 			for _, r := range records {
-				if !r.Revoked {
-					tx.AddAttempt(r)
-				}
-				if forRestart {
+				if tx.AddAttempt(j.ID, r); forRestart && r.Outcome != wire.Running {
 					tx.AddRecord(r)
+				}
+				if j.keep != nil && r.Outcome == wire.Succeeded {
+					if err := j.keep(tx, r); err != nil {
+						return err
+					}
 				}
 			}
 			return nil
@@ -162,13 +197,17 @@ func (s *Server) recorder(forRestart bool) func([]core.Record) {
 	}
 }
 
-// finish publishes a job's output and records its end, in one step.
-func (s *Server) finish(j *runningJob, p plan.Job, ending core.Ending) {
+// finish publishes a job's output and records its end, in one step, unless the manager
+// is stopping. It returns the job's error.
+func (s *Server) finish(j *runningJob, p plan.Job, ending core.Ending) error {
+	if s.ctx.Err() != nil {
+		return manager.ErrClosed
+	}
 	intent := j.work.Request.Settings.Intent.ID
 	var files []layout.FileID
 	end := func(tx *catalog.Tx) (err error) {
 		if ending.Err == nil {
-			files, err = s.publish(tx, j, ending)
+			files, err = j.publish(tx, ending)
 		}
 		tx.EndIntent(intent)
 		if tx.EndJob(s.conclude(j.Job, ending), time.Now()); ending.Failed != nil {
@@ -183,7 +222,7 @@ func (s *Server) finish(j *runningJob, p plan.Job, ending core.Ending) {
 	}
 	if err != nil {
 		s.Log.Error("the end of a job was not recorded", "job", j.ID, "error", err)
-		return
+		return err
 	}
 	s.mu.Lock()
 	delete(s.jobs, j.ID)
@@ -191,34 +230,34 @@ func (s *Server) finish(j *runningJob, p plan.Job, ending core.Ending) {
 	close(j.ended)
 	s.keeper.Sweep(intent)
 	s.keeper.Inspect(files)
+	if _, isFailure := errors.AsType[*api.Failure](ending.Err); isFailure {
+		return s.conclude(j.Job, ending).Failure
+	}
+	return ending.Err
 }
 
-func (s *Server) publish(tx *catalog.Tx, j *runningJob, ending core.Ending) ([]layout.FileID, error) {
-	var parts []layout.Content
-	for _, r := range ending.Results {
-		if r.Content == nil || storage.CheckContent(*r.Content, j.work.Request.Settings.Intent.ID) != nil {
-			return nil, errors.New("a node reported a part that it cannot have written")
+// publish makes a job's output folder, with a name there for each part.
+func (s *Server) publish(tx *catalog.Tx, j *runningJob, results []wire.Result, names []string) ([]layout.FileID, error) {
+	var parts []api.Written
+	for i, r := range results {
+		contents, err := j.contents(r)
+		if err != nil {
+			return nil, err
 		}
-		parts = append(parts, *r.Content)
+		parts = append(parts, api.Written{Path: names[i], Content: contents[0]})
 	}
-	session := s.session(tx, caller{Token: api.Token{Name: j.Owner}})
-	session.Admin = j.work.Admin
-	return session.Publish(j.Output, j.work.Overwrite, parts, j.work.Request.Compression.Extension())
+	files, err := s.sessionOf(tx, j.Owner, j.work.Admin).Publish(j.Output, j.work.Overwrite, parts)
+	for i := 0; i < len(names) && err == nil; i++ {
+		tx.AddOutput(j.ID, describeFile(tx)(input.File{Name: "output/" + names[i], Stored: files[1+i]}))
+	}
+	return files, err
 }
 
 func (s *Server) conclude(job api.Job, ending core.Ending) api.Job {
-	job.Progress, job.State = ending.Progress, api.Failed
-	switch failure, isFailure := errors.AsType[*api.Failure](ending.Err); {
-	case ending.Err == nil:
-		job.State = api.Succeeded
-	case errors.Is(ending.Err, core.ErrCancelled):
-		job.State = api.Cancelled
-	case isFailure:
-		node, _ := s.roster.Node(peer.ID(failure.Node))
-		job.Failure = new(*failure)
+	job.Progress = ending.Progress
+	if job.State, job.Failure = core.Outcome(ending.Err); job.Failure != nil {
+		node, _ := s.roster.Node(peer.ID(job.Failure.Node))
 		job.Failure.Node = node.Name
-	default:
-		job.Failure = &api.Failure{Cause: ending.Err.Error()}
 	}
 	return job
 }

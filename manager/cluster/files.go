@@ -16,7 +16,11 @@ import (
 )
 
 func (s *Server) session(tx *catalog.Tx, c caller) namespace.Session {
-	return namespace.Session{Tx: tx, User: c.Name, Admin: c.Role == api.Admin, Now: time.Now(), TrashTime: s.TrashTime}
+	return s.sessionOf(tx, c.Name, c.Role == api.Admin)
+}
+
+func (s *Server) sessionOf(tx *catalog.Tx, user string, admin bool) namespace.Session {
+	return namespace.Session{Tx: tx, User: user, Admin: admin, Now: time.Now(), TrashTime: s.TrashTime}
 }
 
 // reading serves a call that only reads the namespace.

@@ -9,8 +9,16 @@ import (
 	"github.com/motley/motley/manager/catalog"
 )
 
-// owns reports whether a caller may see all of a job, and cancel it.
-func (c caller) owns(job api.Job) bool { return c.Role == api.Admin || c.Name == job.Owner }
+// owns reports whether a caller may see all of an owner's jobs, and cancel them.
+func (c caller) owns(owner string) bool { return c.Role == api.Admin || c.Name == owner }
+
+// watches returns the owner whose jobs the caller may list, or "" for all.
+func (c caller) watches() string {
+	if c.Role == api.User {
+		return c.Name
+	}
+	return ""
+}
 
 // findJob returns a job that the caller owns. Viewers, who watch over the whole
 // cluster, may also see how others' jobs stand if watch is set.
@@ -20,7 +28,7 @@ func (s *Server) findJob(c caller, id plan.JobID, watch bool) (api.Job, error) {
 		switch {
 		case !found:
 			return job, api.NotFound("there is no job %d", id)
-		case !c.owns(job) && (!watch || c.Role != api.Viewer):
+		case !c.owns(job.Owner) && (!watch || c.Role != api.Viewer):
 			return api.Job{}, api.Forbidden("job %d belongs to another user", id)
 		}
 		return job, nil
@@ -32,7 +40,7 @@ func (s *Server) present(c caller, job api.Job) api.Job {
 	if job.State == api.Running {
 		job.Progress, _ = s.manager.Progress(job.ID)
 	}
-	if !c.owns(job) {
+	if !c.owns(job.Owner) {
 		job.Failure, job.Output, job.Skew = nil, "", nil
 		for i := range job.Stages {
 			stage := &job.Stages[i]
@@ -48,23 +56,26 @@ func (s *Server) getJob(ctx context.Context, c caller, q api.JobQuery) (api.Job,
 		return s.present(c, job), err
 	}
 	if j := s.running(q.ID); j != nil {
-		select {
-		case <-j.ended:
-		case <-ctx.Done():
-			return job, ctx.Err()
-		case <-time.After(time.Duration(q.WaitSeconds * float64(time.Second))):
+		if err := await(ctx, j.ended, q.WaitSeconds); err != nil {
+			return job, err
 		}
 	}
 	job, err = s.findJob(c, q.ID, true)
 	return s.present(c, job), err
 }
 
-func (s *Server) listJobs(_ context.Context, c caller, q api.JobsQuery) (api.Jobs, error) {
-	owner := ""
-	if c.Role == api.User {
-		owner = c.Name
+// await waits for an end, but no longer than some seconds.
+func await(ctx context.Context, ended <-chan struct{}, seconds float64) error {
+	select {
+	case <-ended:
+	case <-ctx.Done():
+	case <-time.After(time.Duration(seconds * float64(time.Second))):
 	}
-	jobs, err := catalog.Get(s.catalog, func(tx *catalog.Tx) ([]api.Job, error) { return tx.Jobs(owner, q.Before), nil })
+	return ctx.Err()
+}
+
+func (s *Server) listJobs(_ context.Context, c caller, q api.JobsQuery) (api.Jobs, error) {
+	jobs, err := catalog.Get(s.catalog, func(tx *catalog.Tx) ([]api.Job, error) { return tx.Jobs(c.watches(), q.Before), nil })
 	for i := range jobs {
 		jobs[i] = s.present(c, jobs[i])
 	}

@@ -62,6 +62,14 @@ func (s *Server) routes() http.Handler {
 	route(r, api.JobLogs, s.jobLogs)
 	route(r, api.CancelJob, s.cancelJob)
 	route(r, api.ReplayJob, s.replayJob)
+
+	route(r, api.SubmitFlow, s.submitFlow)
+	route(r, api.GetRun, s.getRun)
+	route(r, api.ListRuns, s.listRuns)
+	route(r, api.CancelRun, s.cancelRun)
+	route(r, api.ReadRelation, s.readRelation)
+	route(r, api.Select, s.selectHistory)
+	route(r, api.Trace, s.trace)
 	return s.authenticate(mux)
 }
 

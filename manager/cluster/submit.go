@@ -20,9 +20,6 @@ import (
 	"github.com/motley/motley/manager/namespace"
 )
 
-// maxSideFiles keeps their list, which travels with every task, small.
-const maxSideFiles = 2000
-
 func (s *Server) submitJob(_ context.Context, c caller, spec api.JobSpec) (api.Job, error) {
 	if err := checkSpec(spec); err != nil { // before the transaction, since a pattern can be slow to compile
 		return api.Job{}, api.Invalid("%v", err)
@@ -139,20 +136,32 @@ func (r *resolver) resolve(spec api.JobSpec) (w catalog.Work, err error) {
 	return w, err
 }
 
-func (r *resolver) addSource(request *plan.Request, tagged api.TaggedInput) error {
-	for _, in := range tagged.Inputs {
+func (r *resolver) inputs(sources []api.Source) (all []input.File, _ error) {
+	for _, in := range sources {
 		files, err := r.Inputs(in.Path)
 		if err != nil {
-			return fmt.Errorf("input %w", err)
+			return nil, fmt.Errorf("input %w", err)
 		}
 		for _, e := range files {
 			if f := r.use(e, "dfs:"+e.Path); f.Size > 0 {
-				if f.Source = len(request.Sources); len(files) == 1 {
+				if len(files) == 1 {
 					f.Name = cmp.Or(in.Name, f.Name)
 				}
-				request.Files = append(request.Files, f)
+				all = append(all, f)
 			}
 		}
+	}
+	return all, nil
+}
+
+func (r *resolver) addSource(request *plan.Request, tagged api.TaggedInput) error {
+	files, err := r.inputs(tagged.Inputs)
+	if err != nil {
+		return err
+	}
+	for _, f := range files {
+		f.Source = len(request.Sources)
+		request.Files = append(request.Files, f)
 	}
 	mapper, err := r.program(tagged.Map)
 	request.Sources = append(request.Sources, plan.Source{Tag: tagged.Tag, Format: tagged.Format, Map: mapper})
@@ -162,7 +171,7 @@ func (r *resolver) addSource(request *plan.Request, tagged api.TaggedInput) erro
 func (r *resolver) use(e catalog.Entry, name string) input.File {
 	r.Use(e)
 	r.reads = append(r.reads, e.ID)
-	return input.File{Name: name, Size: e.Size, Stored: e.ID}
+	return input.File{Name: name, Size: e.Size, Stored: e.ID, Digest: e.Digest}
 }
 
 func (r *resolver) program(p api.Program) (plan.Program, error) {
@@ -178,7 +187,7 @@ func (r *resolver) program(p api.Program) (plan.Program, error) {
 	}
 	f := r.use(e, cmp.Or(p.Module.Name, "dfs:"+e.Path))
 	// The file's ID, unlike its digest, is not the user's to choose.
-	return plan.Program{Usage: p.Usage, Module: plan.Module{Name: f.Name, Digest: fmt.Sprintf("file-%d-%d", e.ID, e.Modified.UnixMilli()), Stored: e.ID, Size: e.Size}}, nil
+	return plan.Program{Usage: p.Usage, Module: plan.Module{Name: f.Name, Digest: fmt.Sprintf("file-%d-%d", e.ID, e.Modified.UnixMilli()), Stored: e.ID, Size: e.Size, Sum: e.Digest}}, nil
 }
 
 func (r *resolver) sideFiles(sources []api.Source) (all []input.File, err error) {
@@ -197,8 +206,8 @@ func (r *resolver) sideFiles(sources []api.Source) (all []input.File, err error)
 			if !names.claim(name) {
 				return nil, api.Invalid("--file %s: the name %q is taken, or not one that a guest can see", source.Path, name)
 			}
-			if all = append(all, r.use(e, name)); len(all) > maxSideFiles {
-				return nil, api.Invalid("a job may have at most %d side files", maxSideFiles)
+			if all = append(all, r.use(e, name)); len(all) > plan.MaxSideFiles {
+				return nil, api.Invalid("a job may have at most %d side files", plan.MaxSideFiles)
 			}
 		}
 	}

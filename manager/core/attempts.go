@@ -48,6 +48,14 @@ func (c *Core) start(grant *sched.Grant) {
 		assignment.Sources = append(assignment.Sources, wire.Source{Job: j.id, Stage: source.id, Version: source.version})
 	}
 	c.send(n.id, wire.Order{Start: assignment})
+	c.effects.Begun = append(c.effects.Begun, a.describe(wire.Result{Attempt: id, Outcome: wire.Running}))
+}
+
+func (a *attempt) describe(result wire.Result) Record {
+	return Record{
+		Result: result, TaskName: a.task.stage.job.taskName(a.id.TaskID), Node: a.node.id,
+		Local: a.grant.From == sched.OnNode, Backup: a.grant.Backup, Started: a.started,
+	}
 }
 
 // close records the end of a, and forgets it, so that any later word of it is
@@ -56,10 +64,8 @@ func (c *Core) close(a *attempt, result wire.Result) Record {
 	t, j := a.task, a.task.stage.job
 	isA := func(other *attempt) bool { return other == a }
 	t.running, a.node.running = slices.DeleteFunc(t.running, isA), slices.DeleteFunc(a.node.running, isA)
-	r := Record{
-		Result: result, TaskName: j.taskName(a.id.TaskID), Node: a.node.id,
-		Local: a.grant.From == sched.OnNode, Backup: a.grant.Backup, Started: a.started, Ended: c.now,
-	}
+	r := a.describe(result)
+	r.Ended = c.now
 	if r.Outcome == wire.Succeeded {
 		r.Part = j.plan.Stages[a.id.Stage].Work.MakesPart()
 		a.grant.Finish()
@@ -80,7 +86,7 @@ func (c *Core) record(t *taskState, r Record) {
 
 // revoke makes a task that was done wait again.
 func (c *Core) revoke(t *taskState) {
-	c.record(t, Record{Result: wire.Result{Attempt: t.output.Attempt}, Revoked: true})
+	c.record(t, Record{Result: wire.Result{Attempt: t.output.Attempt}, TaskName: t.stage.job.taskName(t.output.Attempt.TaskID), Revoked: true})
 	t.stage.sched.Push(t.index)
 	c.touch(t.stage.job)
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/wire"
@@ -78,6 +79,7 @@ var ErrCancelled = errors.New("the job was cancelled")
 type Effects struct {
 	Orders  []Order
 	Records []Record // to persist, in order and all or none
+	Begun   []Record // of the attempts that have just started
 	Ended   []Ending
 	Wake    time.Time // when to send Woken, if nothing else has happened
 }
@@ -92,21 +94,34 @@ type Record struct {
 	Local, Backup  bool
 	Started, Ended time.Time
 	Part           bool // it succeeded, and made a part of the job's result
+
+	// Kept says that an earlier job did the task. A part of its is safe in a file; any
+	// other output is gone, but the next must be the same, or else its readers run again.
+	Kept bool `cbor:",omitempty"`
 }
 
 // holders returns the nodes that have the output of an attempt.
 func (r Record) holders() (nodes []peer.ID) {
-	if r.Outcome == wire.Succeeded && !r.Part {
+	if r.Outcome == wire.Succeeded && !r.Part && !r.Kept {
 		return []peer.ID{r.Node}
 	}
-	if r.Content != nil {
-		for _, s := range r.Content.Stripes {
-			for _, p := range s.Pieces {
-				nodes = append(nodes, p.Node.ID)
-			}
+	for _, s := range r.stripes() {
+		for _, p := range s.Pieces {
+			nodes = append(nodes, p.Node.ID)
 		}
 	}
 	return nodes
+}
+
+// stripes returns those of all that an attempt has stored.
+func (r Record) stripes() (all []layout.Stripe) {
+	if r.Content != nil {
+		all = append(all, r.Content.Stripes...)
+	}
+	for _, made := range r.Made {
+		all = append(all, made.Stripes...)
+	}
+	return all
 }
 
 // An Order is a message for a node.

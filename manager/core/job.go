@@ -76,6 +76,7 @@ func newJob(e Submitted, scheduler *sched.Scheduler) *job {
 		j.stages = append(j.stages, s)
 	}
 	for _, r := range e.History {
+		r.Attempt.Job = j.id
 		j.task(r.Attempt.TaskID).apply(r)
 	}
 	for _, s := range j.stages {
@@ -102,6 +103,10 @@ func (t *taskState) apply(r Record) {
 		return
 	}
 	switch {
+	case r.Kept && !r.Part:
+		t.used = &r
+		return
+	case r.Kept:
 	case r.Backup:
 		s.backups++
 	case r.Outcome == wire.Preempted:

@@ -153,7 +153,7 @@ func (c *Core) lostWith(n *node, o *output) bool {
 	if !o.Part {
 		return o.Node == n.id
 	}
-	return o.Content != nil && slices.ContainsFunc(o.Content.Stripes, func(s layout.Stripe) bool {
+	return slices.ContainsFunc(o.stripes(), func(s layout.Stripe) bool {
 		return s.Margin(func(p layout.Piece) bool { return c.node(p.Node.ID) != nil }) < 0
 	})
 }

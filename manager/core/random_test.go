@@ -147,7 +147,7 @@ func (f *fakeCluster) tick() {
 func (f *fakeCluster) submit(id plan.JobID, pool string, maps, reduces int, memory int64, work float64) *Submitted {
 	p := mapReduce(maps, reduces)
 	p.Settings.BufferBytes = int(memory / plan.Arenas)
-	f.jobs[id], f.work[id] = &Submitted{Job: id, Plan: p, Pool: pool}, work
+	f.jobs[id], f.work[id] = &Submitted{Job: id, Plan: p, Pool: pool, Static: id%3 == 2}, work
 	return f.jobs[id]
 }
 

@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -151,6 +152,21 @@ func (j *job) ending(err error) Ending {
 		}
 	}
 	return e
+}
+
+// Outcome returns how a job or run that ended with err stands.
+func Outcome(err error) (api.JobState, *api.Failure) {
+	switch failure, isFailure := errors.AsType[*api.Failure](err); {
+	case err == nil:
+		return api.Succeeded, nil
+	case errors.Is(err, ErrCancelled):
+		return api.Cancelled, nil
+	case isFailure:
+		told := *failure
+		told.Cause = err.Error()
+		return api.Failed, &told
+	}
+	return api.Failed, &api.Failure{Cause: err.Error()}
 }
 
 // Findings returns those of a survey.

@@ -74,8 +74,9 @@ func (s Session) CheckOutput(p string, overwrite bool) (string, layout.Policy, e
 	return p, nearest.Policy, err
 }
 
-// Publish makes a job's output, in place of any earlier one, and returns its files.
-func (s Session) Publish(p string, overwrite bool, parts []layout.Content, extension string) (files []layout.FileID, err error) {
+// Publish makes a job's output, in place of any earlier one, and returns its files: a
+// mark, and then those whose paths are given from p.
+func (s Session) Publish(p string, overwrite bool, parts []api.Written) (files []layout.FileID, err error) {
 	p, policy, err := s.CheckOutput(p, overwrite)
 	if err != nil {
 		return nil, err
@@ -88,11 +89,8 @@ func (s Session) Publish(p string, overwrite bool, parts []layout.Content, exten
 	if _, err := s.MakeFolder(p, policy); err != nil {
 		return nil, err
 	}
-	written := []api.Written{{Path: path.Join(p, output.SuccessMark), Content: layout.Content{Digest: layout.EmptyDigest}}}
-	for i, part := range parts {
-		written = append(written, api.Written{Path: path.Join(p, output.PartName(i, len(parts))+extension), Content: part})
-	}
-	for _, w := range written {
+	for _, w := range append([]api.Written{{Path: output.SuccessMark, Content: layout.Content{Digest: layout.EmptyDigest}}}, parts...) {
+		w.Path = path.Join(p, w.Path)
 		id, err := s.Create(w, "", false)
 		if files = append(files, id); err != nil {
 			return nil, err

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/settings"
 	"github.com/motley/motley/sched"
 )
 
@@ -35,24 +36,19 @@ func ReadCluster(r io.Reader) (Cluster, error) {
 	if err != nil || len(text) > maxClusterFile {
 		return c, cmp.Or(err, errors.New("longer than the limit of 4 MiB"))
 	}
-	var document, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return c, errors.New("the file is empty; it should list nodes")
+	top, err := settings.Document(text)
+	if errors.Is(err, settings.ErrEmpty) {
+		return c, fmt.Errorf("%w; it should list nodes", err)
 	} else if err != nil {
-		return c, errors.New(strings.NewReplacer("yaml: ", "", "any token", "any token, such as a tab").Replace(err.Error()))
+		return c, err
 	}
-	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
-		return c, errors.New("there is more after the first YAML document; a file describes one cluster")
-	}
-	top := document.Content[0]
-	err = settings{
-		"link_gbps":    number(&c.LinkGigabits, 0.001, 10_000),
-		"uplink_gbps":  number(&c.UplinkGigabits, 0.001, 1e6),
-		"load_seconds": whole(&loadSeconds, 1, 86400),
-		"nodes":        each(c.readMachines),
-		"pools":        each(c.readPool),
-	}.read(top)
+	err = settings.Keys{
+		"link_gbps":    settings.Number(&c.LinkGigabits, 0.001, 10_000),
+		"uplink_gbps":  settings.Number(&c.UplinkGigabits, 0.001, 1e6),
+		"load_seconds": settings.Whole(&loadSeconds, 1, 86400),
+		"nodes":        settings.Each(c.readMachines),
+		"pools":        settings.Each(c.readPool),
+	}.Read(top)
 	if err != nil {
 		return c, err
 	}
@@ -61,7 +57,7 @@ func ReadCluster(r io.Reader) (Cluster, error) {
 		return c, errors.New("the file lists no nodes")
 	}
 	if !slices.ContainsFunc(c.Machines, func(m Machine) bool { return !m.Down && m.MemoryBytes >= taskMemory }) {
-		return c, at(top, fmt.Errorf("no node is up and has the %s that a task needs", humanize.IBytes(taskMemory)))
+		return c, settings.At(top, fmt.Errorf("no node is up and has the %s that a task needs", humanize.IBytes(taskMemory)))
 	}
 	if len(c.Pools) > 0 && !slices.ContainsFunc(c.Pools, func(p Pool) bool { return p.Submits > 0 }) {
 		return c, errors.New("no pool submits any jobs")
@@ -71,11 +67,11 @@ func ReadCluster(r io.Reader) (Cluster, error) {
 
 func (c *Cluster) readMachines(n *yaml.Node) error {
 	m, count := Machine{Rack: "default", Speed: 1}, 1
-	err := settings{
-		"name": text(&m.Name), "rack": text(&m.Rack), "count": whole(&count, 0, maxMachines),
-		"cores": number(&m.Cores, 0.1, 4096), "memory": size(&m.MemoryBytes), "speed": number(&m.Speed, 0.01, 100),
-		"load": oneOrMore(&m.Loads, percentage), "load_deviation": percentage(&m.LoadDeviation), "down": flag(&m.Down),
-	}.read(n)
+	err := settings.Keys{
+		"name": settings.Text(&m.Name), "rack": settings.Text(&m.Rack), "count": settings.Whole(&count, 0, maxMachines),
+		"cores": settings.Number(&m.Cores, 0.1, 4096), "memory": settings.Size(&m.MemoryBytes, 1<<20, 1<<50), "speed": settings.Number(&m.Speed, 0.01, 100),
+		"load": settings.OneOrMore(&m.Loads, settings.Percentage), "load_deviation": settings.Percentage(&m.LoadDeviation), "down": settings.Flag(&m.Down),
+	}.Read(n)
 	switch {
 	case err != nil:
 		return err
@@ -98,11 +94,11 @@ func (c *Cluster) readMachines(n *yaml.Node) error {
 func (c *Cluster) readPool(n *yaml.Node) error {
 	const most = 1 << 30 // Check has the real limits
 	p := Pool{PoolSettings: sched.DefaultPool, Submits: 1}
-	err := settings{
-		"name": text(&p.Name), "submits": number(&p.Submits, 0, 1e6),
-		"weight": number(&p.Weight, -most, most), "order": text(&p.Order),
-		"min": whole(&p.Min, 0, most), "max": whole(&p.Max, 0, most), "max_jobs": whole(&p.MaxJobs, 0, most),
-	}.read(n)
+	err := settings.Keys{
+		"name": settings.Text(&p.Name), "submits": settings.Number(&p.Submits, 0, 1e6),
+		"weight": settings.Number(&p.Weight, -most, most), "order": settings.Text(&p.Order),
+		"min": settings.Whole(&p.Min, 0, most), "max": settings.Whole(&p.Max, 0, most), "max_jobs": settings.Whole(&p.MaxJobs, 0, most),
+	}.Read(n)
 	p.Order = sched.Order(strings.ToLower(string(p.Order)))
 	if slices.ContainsFunc(c.Pools, func(other Pool) bool { return other.Name == p.Name }) {
 		err = cmp.Or(err, fmt.Errorf("an earlier pool is called %s too", p.Name))

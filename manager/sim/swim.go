@@ -19,6 +19,7 @@ import (
 	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/settings"
 )
 
 // A trace has only times and bytes, so its tasks are modelled.
@@ -57,13 +58,13 @@ func ReadSWIM(r io.Reader) (Workload, error) {
 		case err == nil:
 			jobs = append(jobs, job)
 		case len(jobs) > 0 || !isHeading(fields):
-			return nil, lineError{number, err}
+			return nil, settings.LineError{Line: number, Cause: err}
 		case firstRefusal == nil:
-			firstRefusal = lineError{number, err}
+			firstRefusal = settings.LineError{Line: number, Cause: err}
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return nil, lineError{number, err}
+		return nil, settings.LineError{Line: number, Cause: err}
 	}
 	if len(jobs) == 0 {
 		return nil, cmp.Or(firstRefusal, errors.New("the trace has no jobs"))
