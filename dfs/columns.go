@@ -165,6 +165,7 @@ func (c *columns) fail(err error) { c.failures = append(c.failures, errors.New(e
 // The costs of reading a piece.
 const (
 	LocalCost = iota
+	InRackCost
 	RemoteCost
 	DoubtfulCost
 )

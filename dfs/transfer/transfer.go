@@ -22,9 +22,10 @@ const route = "/v1/pieces/"
 type Client struct {
 	Peers *peer.Client
 
-	// On a node, its own pieces need no connection.
+	// On a node, its own pieces need no connection, and those in its rack are read first.
 	Self  peer.ID
 	Local *store.Store
+	Meter *peer.Meter
 }
 
 func (c Client) isLocal(p layout.Piece) bool { return c.Local != nil && p.Node.ID == c.Self }
@@ -36,6 +37,8 @@ func (c Client) Cost(p layout.Piece) int {
 		return dfs.DoubtfulCost
 	case c.isLocal(p):
 		return dfs.LocalCost
+	case c.Meter != nil && p.Node.Rack == c.Meter.Rack:
+		return dfs.InRackCost
 	}
 	return dfs.RemoteCost
 }
@@ -44,6 +47,7 @@ func (c Client) Cost(p layout.Piece) int {
 func (c Client) Read(ctx context.Context, p layout.Piece, offset, size int64) (r io.ReadCloser, err error) {
 	if !c.isLocal(p) {
 		r, err = c.Peers.Do(ctx, p.Node, http.MethodGet, fmt.Sprintf("%s%s?offset=%d&size=%d", route, p.ID, offset, size), nil, 0)
+		r = c.Meter.Count(p.Node, r)
 	} else if r, err = c.Local.Read(p.ID, offset, size); err != nil {
 		err = p.Node.Blame(err)
 	}

@@ -86,6 +86,9 @@ type Node struct {
 	OthersCores       float64 `json:"others_cores" doc:"In use on the machine by other programs"`
 	OthersMemoryBytes int64   `json:"others_memory_bytes"`
 
+	Fetched peer.Traffic `json:"fetched" doc:"Read from other nodes for tasks, shuffles included, since its agent started"`
+	Moved   peer.Traffic `json:"moved" doc:"Read from other nodes to repair, drain, balance, gather or recode"`
+
 	Space         layout.Space `json:"space"`
 	UnknownPieces int          `json:"unknown_pieces" doc:"Pieces that this cluster has no record of, which are kept"`
 	Blockers      []string     `json:"blockers,omitempty" doc:"What keeps it from being drained"`

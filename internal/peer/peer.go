@@ -26,6 +26,7 @@ func (id ID) Host() string { return string(id) + ".node.motley" }
 type Peer struct {
 	ID      ID     `json:"id"`
 	Name    string `json:"name,omitempty"`
+	Rack    string `json:"rack,omitempty"`
 	Address string `json:"address,omitempty"`
 	Ticket  string `json:"ticket,omitempty"`
 }

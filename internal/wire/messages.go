@@ -25,6 +25,9 @@ type Report struct {
 
 	Space   layout.Space
 	Changed []string // shards that the manager should take stock of
+
+	// What the agent has read from other nodes since it started, for tasks and to move blocks.
+	Fetched, Moved peer.Traffic
 }
 
 // A Resource is how much of something a node has.

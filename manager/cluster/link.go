@@ -168,24 +168,9 @@ func (s *Server) grant(node peer.ID, r wire.Request) (g wire.Grant) {
 	if err != nil {
 		return wire.Grant{Error: err.Error()}
 	}
-	s.nearestFirst(node, g.Stripes)
 	for _, id := range r.Peers {
 		holder, _ := s.roster.Peer(id, pass, auth.ReadShuffle, fmt.Sprint(r.Job))
 		g.Peers = append(g.Peers, holder)
 	}
 	return g
-}
-
-// nearestFirst puts the pieces in a reader's rack first, as the scheduler expects.
-func (s *Server) nearestFirst(reader peer.ID, located [][]layout.Stripe) {
-	self, _ := s.roster.Node(reader)
-	distance := func(p layout.Piece) int {
-		if holder, _ := s.roster.Node(p.Node.ID); holder.Rack == self.Rack {
-			return 0
-		}
-		return 1
-	}
-	for _, stripe := range slices.Concat(located...) {
-		slices.SortStableFunc(stripe.Pieces, func(a, b layout.Piece) int { return distance(a) - distance(b) })
-	}
 }

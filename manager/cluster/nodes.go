@@ -38,6 +38,7 @@ func (s *Server) describeNode(tx *catalog.Tx, n roster.Node, status core.NodeSta
 	node := api.Node{
 		ID: n.ID, Machine: n.Machine, State: string(n.Mode), Since: n.Since.UTC(), Problem: n.Blocked,
 		Running: status.Running, Speed: math.Round(100*cmp.Or(status.Speed, n.Speed)) / 100, Space: n.Report.Space, UnknownPieces: s.keeper.Unknown(n.ID),
+		Fetched: n.Report.Fetched, Moved: n.Report.Moved,
 	}
 	if n.Mode == api.Draining {
 		node.Blockers = s.drainBlockers(tx, n.ID, status)
@@ -113,7 +114,9 @@ func (s *Server) setMode(_ context.Context, _ caller, change api.ModeChange) (ap
 	n, err := s.changeNode(change.Name, change.Mode, func(*catalog.Tx, roster.Node) error { return nil })
 	if err == nil && n.Up {
 		// So that no task starts between now and the node's next report.
-		s.manager.Hear(n.ID, wire.Update{Report: &wire.Report{Cores: n.Report.Cores, MemoryBytes: n.Report.MemoryBytes, Containers: n.Report.Containers, Space: n.Report.Space}})
+		report := n.Report
+		report.Running, report.Jobs, report.Changed = nil, nil, nil
+		s.manager.Hear(n.ID, wire.Update{Report: &report})
 	}
 	return api.None{}, err
 }

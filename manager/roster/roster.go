@@ -189,7 +189,7 @@ func (r *Roster) Peer(id peer.ID, pass auth.Pass, right auth.Right, subject stri
 	if !known {
 		return peer.Peer{ID: id}, false
 	}
-	return peer.Peer{ID: id, Name: n.Name, Address: n.Address, Ticket: pass.Ticket(r.TicketKey(id), right, subject)}, n.Up
+	return peer.Peer{ID: id, Name: n.Name, Rack: n.Rack, Address: n.Address, Ticket: pass.Ticket(r.TicketKey(id), right, subject)}, n.Up
 }
 
 // Storage returns the members as placement sees them, and how many of them are

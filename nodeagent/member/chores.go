@@ -68,14 +68,16 @@ func (l *link) list(listing wire.Listing) (r wire.Receipt) {
 }
 
 func (l *link) copy(ctx context.Context, c wire.Copy) error {
-	block := dfs.OpenBlock(ctx, l.pieces, c.Stripe, c.Block)
+	block := dfs.OpenBlock(ctx, l.mover, c.Stripe, c.Block)
 	defer block.Close()
 	_, err := l.store.Write(c.As, l.throttle(ctx, block), c.Stripe.BlockSize(c.Block))
 	return err
 }
 
 func (l *link) recode(ctx context.Context, r wire.Recode) (layout.Content, error) {
-	old := l.file(wire.Request{Intent: r.Intent.ID}, r.File, r.Size).NewReader(ctx, r.Size)
+	file := l.file(wire.Request{Intent: r.Intent.ID}, r.File, r.Size)
+	file.Source = l.mover
+	old := file.NewReader(ctx, r.Size)
 	defer old.Close()
 	return l.writer(0, r.Intent).WriteStream(ctx, l.throttle(ctx, io.NewSectionReader(old, 0, r.Size)), l.path("scratch"))
 }

@@ -156,7 +156,10 @@ type link struct {
 	epoch int64
 }
 
-func (l *link) Describe(r *wire.Report) { r.Space, r.Changed = *l.space.Load(), l.store.TakeChanged() }
+func (l *link) Describe(r *wire.Report) {
+	r.Space, r.Changed = *l.space.Load(), l.store.TakeChanged()
+	r.Fetched, r.Moved = l.pieces.Meter.Traffic(), l.mover.Meter.Traffic()
+}
 
 func (l *link) Revoke(holder string) { l.gate.Revoke(holder) }
 

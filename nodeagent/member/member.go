@@ -76,7 +76,8 @@ type member struct {
 	store    *store.Store
 	space    atomic.Pointer[layout.Space]
 	throttle store.Throttle
-	pieces   transfer.Client
+	pieces   transfer.Client // for tasks
+	mover    transfer.Client // for chores, whose traffic is counted apart
 }
 
 // Run runs a node until ctx ends, or its cluster refuses it.
@@ -171,6 +172,8 @@ func (m *member) openStore() (err error) {
 	}
 	m.space.Store(new(m.store.Check()))
 	m.pieces = transfer.Client{Peers: peer.NewClient(m.state.Cluster), Self: m.id, Local: m.store}
+	m.mover = m.pieces
+	m.pieces.Meter, m.mover.Meter = &peer.Meter{Rack: m.hello.Rack}, &peer.Meter{Rack: m.hello.Rack}
 	return nil
 }
 

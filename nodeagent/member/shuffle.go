@@ -122,7 +122,7 @@ func (f *feed) relayRun(w io.Writer, partition int, order []peer.ID, byNode map[
 				return err
 			}
 			defer answer.Close()
-			answers[node] = shuffle.NewReceiver(answer)
+			answers[node] = shuffle.NewReceiver(f.pieces.Meter.Count(holder, answer))
 		}
 		if err := shuffle.Send(w, answers[node]); err != nil {
 			return holder.Blame(err)
