@@ -1,27 +1,52 @@
 package placement
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/motley/motley/internal/layout"
 )
 
-// imbalance is how far a node may be from its share before data is moved.
-const imbalance = 0.2
+const (
+	// imbalance is how far a node may be from its share before data is moved.
+	imbalance = 0.2
 
-// Count adds a stripe to the totals that Balance goes by.
+	// slack leaves a nearly empty cluster in peace.
+	slack = 4 << 20
+)
+
+// Count adds a stripe to the totals that Balance and Gather go by.
 func (s *Survey) Count(stripe layout.Stripe) {
 	for _, p := range stripe.Pieces {
 		if i, ok := s.index[p.Node.ID]; ok && p.Block < stripe.Data {
-			s.dataBytes[i] += stripe.BlockSize(p.Block)
+			size := stripe.BlockSize(p.Block)
+			s.dataBytes[i], s.allData, s.largestBlock = s.dataBytes[i]+size, s.allData+size, max(s.largestBlock, size)
 		}
 	}
 }
 
+// A band is the bytes that each node may have of some total: about its share by speed.
+type band struct {
+	perSpeed float64
+	margin   int64
+}
+
+func (s *Survey) newBand(bytes, margin int64) band {
+	return band{float64(bytes) / cmp.Or(s.allSpeed, 1), margin}
+}
+
+// dataBand is what keeps Gather and Balance from undoing each other's work. Gather takes
+// no node out of it, and Balance moves a gathered stripe only for a node that is outside.
+func (s *Survey) dataBand() band { return s.newBand(s.allData, slack+2*s.largestBlock) }
+
+func (b band) floor(n Node) int64   { return int64((1-imbalance)*b.perSpeed*n.Speed) - b.margin }
+func (b band) ceiling(n Node) int64 { return int64((1+imbalance)*b.perSpeed*n.Speed) + b.margin }
+
 // Balance returns a move that would improve a settled stripe: one that spreads
 // it over more racks, or else gives a node that is short of data its share. Each
 // move lowers the sum of the squared loads, so that moving comes to an end.
-func (s *Survey) Balance(stripe layout.Stripe, shape layout.Shape) (Move, bool) {
+// A stripe is gathered if a recurring group reads some of it.
+func (s *Survey) Balance(stripe layout.Stripe, shape layout.Shape, gathered bool) (Move, bool) {
 	if slices.ContainsFunc(stripe.Pieces, func(p layout.Piece) bool { return !s.Readable(p) }) {
 		return Move{}, false
 	}
@@ -40,6 +65,9 @@ func (s *Survey) Balance(stripe layout.Stripe, shape layout.Shape) (Move, bool) 
 		spreads := crowd > rackLimit(shape) && inRack[s.nodes[to].Rack]+1 < crowd
 		crowds := s.nodes[to].Rack != s.nodes[from].Rack && inRack[s.nodes[to].Rack]+1 > max(rackLimit(shape), crowd)
 		evens := !crowds && p.Block < shape.Data && s.load(to, size)*(1+imbalance) < s.load(from, 0)
+		if share := s.dataBand(); gathered {
+			evens = evens && (s.dataBytes[from] > share.ceiling(s.nodes[from]) || s.dataBytes[to] < share.floor(s.nodes[to]))
+		}
 		if !spreads && !evens {
 			continue
 		}
@@ -53,9 +81,7 @@ func (s *Survey) Balance(stripe layout.Stripe, shape layout.Shape) (Move, bool) 
 }
 
 // load returns how long a node would take over its data and so many more bytes.
-// A little is always added, so that a nearly empty cluster is left in peace.
 func (s *Survey) load(node int, more int64) float64 {
-	const slack = 4 << 20
 	if more > 0 {
 		more += slack
 	}

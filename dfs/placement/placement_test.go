@@ -81,7 +81,7 @@ func TestMovesEndWithEveryStripeSafe(t *testing.T) {
 				s := &stripes[i]
 				move, ok := survey.Repair(*s, shape)
 				if survey.Settled(*s, shape) {
-					move, ok = survey.Balance(*s, shape)
+					move, ok = survey.Balance(*s, shape, false)
 				}
 				if !ok {
 					continue

@@ -1,5 +1,6 @@
 // Package placement decides which nodes hold the pieces of a stripe, and what to
-// move when that is no longer as it should be. It has no clock or I/O.
+// move when that is no longer as it should be, or when blocks that lie apart are
+// read together. It has no clock or I/O.
 //
 // It never puts two pieces of a stripe on one node, and where racks allow it
 // keeps any one rack from holding more than the stripe can lose.

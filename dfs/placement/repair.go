@@ -22,14 +22,20 @@ type Survey struct {
 	nodes  []Node
 	index  map[peer.ID]int
 
-	dataBytes []int64 // on each node, of the stripes that have been counted
+	allSpeed float64 // of the nodes that are to hold data
+
+	// Of the stripes that have been counted.
+	dataBytes             []int64 // on each node
+	allData, largestBlock int64
 }
 
 // NewSurvey starts a survey of a cluster.
 func NewSurvey(placer *Placer, nodes []Node) *Survey {
 	s := &Survey{placer: placer, nodes: slices.Clone(nodes), index: map[peer.ID]int{}, dataBytes: make([]int64, len(nodes))}
 	for i, n := range nodes {
-		s.index[n.ID] = i
+		if s.index[n.ID] = i; n.Presence != Gone && !n.Leaving {
+			s.allSpeed += n.Speed
+		}
 	}
 	return s
 }

@@ -197,7 +197,7 @@ func (k *Keeper) surveyBalance(v view) (tasks []task, err error) {
 	}
 	err = k.eachStripe(func(s catalog.Stripe) {
 		if shape, recode := v.shapeOf(s); !recode && len(tasks) < roundSize && v.Settled(s.Stripe, shape) {
-			if move, better := v.Balance(s.Stripe, shape); better {
+			if move, better := v.Balance(s.Stripe, shape, false); better {
 				tasks = append(tasks, func(ctx context.Context, intent layout.IntentID) error { return k.apply(ctx, intent, s, move) })
 			}
 		}
