@@ -5,13 +5,14 @@ import (
 	"iter"
 	"time"
 
+	"github.com/motley/motley/dfs/placement"
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
 )
 
-// A StripeID names a stripe until its file is written anew.
-type StripeID int64
+// A StripeID is never used twice.
+type StripeID = placement.StripeID
 
 // A Stripe is a stored stripe. Its pieces name only their node's ID, and are
 // Doubtful if they are missing or damaged.
