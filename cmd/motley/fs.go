@@ -20,7 +20,7 @@ func fsCommand() *cobra.Command {
 		return forEach(func(ctx context.Context, s *session, arg string) error { return s.Share(ctx, storedPath(arg), shared) })
 	}
 	return group("fs", "Store and manage files in the cluster, at paths such as dfs:/logs",
-		putCommand(), getCommand(), lsCommand(), statCommand(), duCommand(), rmCommand(), setPolicyCommand(), fsckCommand(),
+		putCommand(), getCommand(), lsCommand(), statCommand(), duCommand(), rmCommand(), setPolicyCommand(), fsckCommand(), planCommand(),
 		clusterCommand("cat PATH...", "Print files; for a folder or a glob, those that a job would read", forEach(cat)),
 		clusterCommand("mkdir PATH...", "Make folders", forEach(func(ctx context.Context, s *session, arg string) error {
 			return s.MakeFolder(ctx, storedPath(arg))

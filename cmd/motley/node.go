@@ -86,6 +86,8 @@ func showNode(w io.Writer, n client.Node) {
 	printRow(w, "speed", n.Speed)
 	printRow(w, "others use", fmt.Sprintf("%.1f cores and %s", n.OthersCores, memory(n.OthersMemoryBytes)))
 	printRow(w, "EAC", fmt.Sprintf("%d, with %d running", n.EAC, n.Running))
+	printRow(w, "tasks fetched", showTraffic(n.Fetched))
+	printRow(w, "moves fetched", showTraffic(n.Moved))
 	for _, d := range n.Space.Disks {
 		if d.Problem != "" {
 			printRow(w, "disk", d.Path+": failed: "+d.Problem)
@@ -99,4 +101,8 @@ func showNode(w io.Writer, n client.Node) {
 	for _, blocker := range n.Blockers {
 		printRow(w, "still has", blocker)
 	}
+}
+
+func showTraffic(t client.Traffic) string {
+	return fmt.Sprintf("%s from its rack, %s from others", size(t.InRackBytes), size(t.CrossRackBytes))
 }

@@ -68,6 +68,7 @@ func managerCommand() *cobra.Command {
 	f.StringArrayVar(&config.Advertise, "advertise", nil, "put `HOST[:PORT]` in tokens; repeatable (default this machine's addresses)")
 	f.Var(sizeFlag[int64]{&config.BlockSize, layout.MinCodedSize, layout.MaxBlockSize}, "block-size", "cut new files into blocks of at most `SIZE`")
 	f.DurationVar(&config.RepairAfter, "repair-after", config.RepairAfter, "replace the pieces of a node that has been down for `DURATION`")
+	f.BoolVar(&config.NoGather, "no-gather", false, "do not move together the blocks that jobs read together")
 	f.DurationVar(&config.TrashTime, "trash", config.TrashTime, "keep removed files for `DURATION`")
 	f.DurationVar(&config.HistoryTime, "history", config.HistoryTime, "remember jobs and runs for `DURATION` after they end")
 	f.DurationVar(&config.CertificateLifetime, "certificate-lifetime", config.CertificateLifetime, "issue certificates for `DURATION`; they renew themselves")

@@ -45,6 +45,7 @@ type Config struct {
 
 	BlockSize           int64
 	RepairAfter         time.Duration
+	NoGather            bool
 	TrashTime           time.Duration
 	HistoryTime         time.Duration
 	CertificateLifetime time.Duration
@@ -204,7 +205,7 @@ func (s *Server) startParts() error {
 	if err != nil {
 		return err
 	}
-	s.keeper = &storage.Keeper{Catalog: s.catalog, Roster: s.roster, Conn: conn, BlockSize: s.BlockSize, Log: s.Log}
+	s.keeper = &storage.Keeper{Catalog: s.catalog, Roster: s.roster, Conn: conn, BlockSize: s.BlockSize, Gather: !s.NoGather, Log: s.Log}
 	if s.manager, err = manager.Start(s.bus, manager.Config{Log: s.Log, Epoch: s.catalog.Epoch, Scheduling: s.Scheduling, Screen: s.screen}); err != nil {
 		return err
 	}

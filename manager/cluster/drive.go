@@ -207,6 +207,7 @@ func (s *Server) finish(j *runningJob, p plan.Job, ending core.Ending) error {
 	var files []layout.FileID
 	end := func(tx *catalog.Tx) (err error) {
 		if ending.Err == nil {
+			s.noteReads(tx, p)
 			files, err = j.publish(tx, ending)
 		}
 		tx.EndIntent(intent)

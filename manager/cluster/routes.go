@@ -51,6 +51,7 @@ func (s *Server) routes() http.Handler {
 	route(r, api.RemovePool, s.removePool)
 
 	s.routeFiles(r)
+	route(r, api.PlanGathering, s.planGathering)
 	route(r, api.OpenUpload, s.openUpload)
 	route(r, api.Place, s.place)
 	route(r, api.CommitUpload, s.commitUpload)

@@ -1,6 +1,6 @@
 // Package storage keeps a cluster's pieces as its catalog says they should be. It
 // chooses nodes for writers, finds pieces for readers, takes stock of each node,
-// and moves blocks to repair, drain and balance.
+// and moves blocks to repair, drain, balance and gather.
 //
 // A piece is deleted only when its intent has ended and no stripe has it, which
 // can then never change. Any other piece that the catalog does not know is kept.
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -35,7 +36,10 @@ type Keeper struct {
 	Roster    *roster.Roster
 	Conn      *nats.Conn
 	BlockSize int64
+	Gather    bool // move together the blocks that jobs read together
 	Log       *slog.Logger
+
+	learnt atomic.Bool // a group has recurred
 
 	mu       sync.Mutex
 	placer   placement.Placer

@@ -27,6 +27,9 @@ const (
 	// A survey reads every stripe, so without a cause there is only one so often.
 	surveyPeriod = 10 * time.Minute
 
+	// A job that recurs is a cause too, but may keep the mover busy for only one part in so many.
+	learningRest = 20
+
 	// roundSize is the most stripes or files that one survey leads to work on.
 	roundSize = 5000
 
@@ -54,17 +57,19 @@ func (v view) standing() string {
 // move is the one block mover. It works in rounds, each after a survey.
 func (k *Keeper) move(ctx context.Context) {
 	var last string
-	var next time.Time
+	var next, rested time.Time
 	pause := time.Second
 	service.Every(ctx, movePeriod, func() {
 		v := k.view()
 		var stirred bool
 		k.locked(func() { stirred, k.stirred = k.stirred, false })
-		if !stirred && v.standing() == last && time.Now().Before(next) {
+		started := time.Now()
+		if learnt := started.After(rested) && k.hasLearnt(); !learnt && !stirred && v.standing() == last && started.Before(next) {
 			return
 		}
 		last = v.standing()
 		worked, err := k.round(ctx, v)
+		rested = time.Now().Add(learningRest * time.Since(started))
 		if err != nil && ctx.Err() == nil {
 			k.Log.Warn("some blocks were not moved; trying again soon", "error", err)
 		}
@@ -149,7 +154,7 @@ func (k *Keeper) eachStripe(visit func(catalog.Stripe)) error {
 }
 
 // survey finds repairs, the most endangered first, and failing those, blocks to
-// even out. It also lists the files to recode.
+// even out or gather. It also lists the files to recode.
 func (k *Keeper) survey(v view) (tasks []task, err error) {
 	type repair struct {
 		stripe catalog.StripeID
@@ -195,14 +200,23 @@ func (k *Keeper) surveyBalance(v view) (tasks []task, err error) {
 	if slices.ContainsFunc(v.nodes, func(n placement.Node) bool { return n.Presence == placement.Away }) {
 		return nil, nil
 	}
+	var h history
+	if k.Gather {
+		if h, err = k.history(); err != nil {
+			return nil, err
+		}
+	}
 	err = k.eachStripe(func(s catalog.Stripe) {
 		if shape, recode := v.shapeOf(s); !recode && len(tasks) < roundSize && v.Settled(s.Stripe, shape) {
-			if move, better := v.Balance(s.Stripe, shape, false); better {
+			if move, better := v.Balance(s.Stripe, shape, h.has(s.ID)); better {
 				tasks = append(tasks, func(ctx context.Context, intent layout.IntentID) error { return k.apply(ctx, intent, s, move) })
 			}
 		}
 	})
-	return tasks, err
+	if len(tasks) > 0 || err != nil {
+		return tasks, err
+	}
+	return k.gatherTasks(v, h), nil
 }
 
 // repair makes moves until a stripe needs or allows no more. Each is planned from
@@ -226,29 +240,35 @@ func (k *Keeper) repair(ctx context.Context, intent layout.IntentID, id catalog.
 	}
 }
 
-// apply makes a move. The node checks its new piece against the block's checksum
-// before it answers, and only then do the old ones go.
-func (k *Keeper) apply(ctx context.Context, intent layout.IntentID, s catalog.Stripe, move placement.Move) error {
-	fresh := layout.Piece{ID: intent.NewPiece(), Block: move.Block, Node: peer.Peer{ID: move.To}}
-	if move.To != "" {
-		order := wire.Copy{Stripe: k.withTickets(s.Stripe, k.PassFor(string(move.To))), Block: move.Block, As: fresh.ID}
+// apply makes some moves in one stripe. Each node checks its new piece against the
+// block's checksum before it answers, and only then do the old ones go, all at once.
+func (k *Keeper) apply(ctx context.Context, intent layout.IntentID, s catalog.Stripe, moves ...placement.Move) error {
+	var fresh, old []layout.Piece
+	for _, move := range moves {
+		if old = append(old, move.Drop...); move.To == "" {
+			continue
+		}
+		order := wire.Copy{Stripe: k.withTickets(s.Stripe, k.PassFor(string(move.To))), Block: move.Block, As: intent.NewPiece()}
 		if _, err := k.ask(ctx, move.To, wire.Chore{Copy: &order}); err != nil {
 			return fmt.Errorf("copy a block of file %d to node %s: %w", s.File, move.To, err)
 		}
+		fresh = append(fresh, layout.Piece{ID: order.As, Block: move.Block, Node: peer.Peer{ID: move.To}})
 	}
 	err := k.Catalog.Update(func(tx *catalog.Tx) error {
 		if _, exists := tx.Stripe(s.ID); !exists {
 			return nil
 		}
-		for _, p := range move.Drop {
+		for _, p := range old {
 			tx.DropPiece(p)
 		}
-		if move.To != "" && !tx.AddPiece(s.ID, fresh, s.BlockSize(move.Block)) {
-			return errors.New("the node was removed meanwhile")
+		for _, p := range fresh {
+			if !tx.AddPiece(s.ID, p, s.BlockSize(p.Block)) {
+				return errors.New("the node was removed meanwhile")
+			}
 		}
 		return nil
 	})
-	for _, p := range move.Drop {
+	for _, p := range old {
 		k.Recheck(catalog.Shard{Node: p.Node.ID, Name: p.ID.Intent().Shard()})
 	}
 	return err

@@ -51,6 +51,10 @@ type (
 	Health  = api.Health
 	Removal = api.Removal
 
+	GatherPlan = api.GatherPlan
+	BlockMove  = api.BlockMove
+	Traffic    = peer.Traffic
+
 	JobID        = plan.JobID
 	Job          = api.Job
 	JobSpec      = api.JobSpec

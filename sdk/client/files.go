@@ -94,3 +94,9 @@ func (c *Client) Share(ctx context.Context, path string, shared bool) error {
 func (c *Client) SetPolicy(ctx context.Context, path string, policy Policy) error {
 	return tell(ctx, c, api.SetPolicy, api.PolicyChange{Path: path, Policy: policy})
 }
+
+// PlanGathering returns the moves that would bring together blocks that jobs read
+// together, and what they should save. It is for admins.
+func (c *Client) PlanGathering(ctx context.Context) (GatherPlan, error) {
+	return call(ctx, c, api.PlanGathering, api.None{})
+}
