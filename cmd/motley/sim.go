@@ -69,7 +69,7 @@ each policy with the first. A cluster file looks like this:
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVar(&o.cluster, "cluster", "paper", "simulate the cluster in `FILE`, or the built-in paper or idle")
+	f.StringVar(&o.cluster, "cluster", "paper", "simulate the cluster in `FILE`, or the built-in paper, idle or racks")
 	f.StringVar(&o.workload, "workload", "paper", "run the SWIM trace in `FILE`, or the built-in paper or interactive")
 	f.DurationVar(&o.gap, "gap", 25*time.Second, "submit a built-in workload's jobs `DURATION` apart, on average")
 	f.StringArrayVar(&o.policies, "policy", []string{"fair", "fifo", "db-fair-published", sched.DefaultPolicy}, "schedule by `POLICY`; repeatable")
@@ -77,6 +77,7 @@ each policy with the first. A cluster file looks like this:
 	f.Uint64Var(&o.seed, "seed", 1, "begin with seed `N`")
 	f.StringVar(&o.svgDir, "svg", "", "draw each policy's first run in `DIR`")
 	f.BoolVar(&o.asJSON, "json", false, "print a JSON array")
+	cmd.AddCommand(simJoinsCommand())
 	return cmd
 }
 
@@ -91,12 +92,7 @@ func (o simOptions) run(ctx context.Context, gapGiven bool) (err error) {
 		}
 	}
 	var trial sim.Trial
-	if text, builtin := sim.BuiltinCluster(o.cluster); builtin {
-		trial.Cluster, err = sim.ReadCluster(text)
-	} else {
-		trial.Cluster, err = readFile(ctx, o.cluster, "the built-in clusters are paper and idle", sim.ReadCluster)
-	}
-	if err != nil {
+	if trial.Cluster, err = readCluster(ctx, o.cluster); err != nil {
 		return err
 	}
 	var builtin bool
@@ -118,6 +114,13 @@ func (o simOptions) run(ctx context.Context, gapGiven bool) (err error) {
 		return err
 	}
 	return errors.Join(printList(o.rows(results), o.asJSON, showSimRows), o.draw(results))
+}
+
+func readCluster(ctx context.Context, name string) (sim.Cluster, error) {
+	if text, builtin := sim.BuiltinCluster(name); builtin {
+		return sim.ReadCluster(text)
+	}
+	return readFile(ctx, name, "the built-in clusters are paper, idle and racks", sim.ReadCluster)
 }
 
 func readFile[T any](ctx context.Context, path, otherwise string, read func(io.Reader) (T, error)) (value T, err error) {

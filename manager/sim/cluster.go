@@ -51,6 +51,7 @@ const (
 	arrivals
 	lengths
 	pools
+	layouts
 )
 
 func (s stream) random(seed uint64, names ...int) *rand.Rand {

@@ -23,7 +23,7 @@ var clusterFiles embed.FS
 
 const maxMachines, maxClusterFile = 10_000, 4 << 20
 
-// BuiltinCluster returns the file of the cluster "paper" or "idle".
+// BuiltinCluster returns the file of the cluster "paper", "idle" or "racks".
 func BuiltinCluster(name string) (io.Reader, bool) {
 	text, err := clusterFiles.ReadFile("clusters/" + name + ".yaml")
 	return bytes.NewReader(text), err == nil

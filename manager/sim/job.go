@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/motley/motley/dfs/placement"
 	"github.com/motley/motley/internal/api"
-	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/manager/core"
 	"github.com/motley/motley/sched"
@@ -29,14 +27,8 @@ type job struct {
 	seed uint64
 	pool string
 
-	blocks  []block
+	tables  []table
 	outputs []float64 // bytes of map output, by machine
-}
-
-// A block is the input of one map.
-type block struct {
-	holders []*machine // that are up
-	others  []*machine // from which it is rebuilt, if there are none
 }
 
 func (c Cluster) newJobs(seed uint64, given []Job) (jobs []*job) {
@@ -86,56 +78,44 @@ func (j *job) plan() plan.Job {
 // submit stores a job's input as the cluster would, and gives the job to the core.
 func (s *simulation) submit(j *job) error {
 	j.outputs = make([]float64, len(s.machines))
-	shape, err := j.Storage.Shape(len(s.machines))
-	if err != nil || shape.Width() > len(s.machines) {
-		shape, _ = layout.Default.Shape(len(s.machines))
-	}
 	var inputs []sched.Input
-	for j.BlockBytes > 0 && len(inputs) < j.Maps {
-		pieces := s.placer.Place(s.storage, layout.Vacancy{Shape: shape, Size: j.BlockBytes * int64(shape.Data)})
-		for index := range min(shape.Data, j.Maps-len(inputs)) {
-			var b block
-			in := sched.Input{Bytes: j.BlockBytes, Width: shape.Data}
-			for _, p := range pieces {
-				switch m := s.machineByID[p.Node.ID]; {
-				case m.Down:
-				case p.Block == index:
-					b.holders, in.Holders = append(b.holders, m), append(in.Holders, sched.Holding{Node: sched.NodeID(m.id), Bytes: j.BlockBytes})
-				case len(b.others) < shape.Data:
-					b.others = append(b.others, m)
+	if j.tables = s.tablesOf(j); j.tables != nil {
+		inputs = make([]sched.Input, j.Maps)
+	}
+	for i := range inputs {
+		in := &inputs[i]
+		for _, t := range j.tables {
+			stripe := t[i].stripe
+			holders, others := s.holders(t[i])
+			if len(holders) == 0 && len(others) < stripe.Data {
+				return fmt.Errorf("job %s: with so many nodes down, some of its %s input cannot be read", j.Name, stripe.Shape)
+			}
+			in.Bytes, in.Width = in.Bytes+j.BlockBytes, stripe.Data
+			for _, m := range holders {
+				at := slices.IndexFunc(in.Holders, func(h sched.Holding) bool { return h.Node == sched.NodeID(m.id) })
+				if at < 0 {
+					at, in.Holders = len(in.Holders), append(in.Holders, sched.Holding{Node: sched.NodeID(m.id)})
 				}
+				in.Holders[at].Bytes += j.BlockBytes
 			}
-			if len(b.holders) == 0 && len(b.others) < shape.Data {
-				return fmt.Errorf("job %s: with so many nodes down, some of its %s input cannot be read", j.Name, shape)
-			}
-			j.blocks, inputs = append(j.blocks, b), append(inputs, in)
 		}
 	}
 	s.step(core.Submitted{Job: j.id, Plan: j.plan(), Pool: j.pool, Inputs: map[plan.StageID][]sched.Input{mapStage: inputs}})
 	return nil
 }
 
-func (m *machine) forPlacement() placement.Node {
-	return placement.Node{ID: m.id, Rack: m.Rack, Speed: m.Cores * m.Speed, FreeBytes: 1 << 60, Presence: placement.Up}
-}
-
 // sources returns how many bytes a task on m reads from each other machine.
 func (s *simulation) sources(j *job, id plan.TaskID, m *machine) (from []source) {
-	switch {
-	case id.Stage == reduceStage:
+	if id.Stage == reduceStage {
 		for i, bytes := range j.outputs {
 			if bytes > 0 {
 				from = append(from, source{s.machines[i], bytes / float64(j.Reduces)})
 			}
 		}
-	case j.BlockBytes == 0:
-	case len(j.blocks[id.Index].holders) == 0:
-		for _, other := range j.blocks[id.Index].others {
-			from = append(from, source{other, float64(j.BlockBytes)})
+	} else {
+		for _, t := range j.tables {
+			from = append(from, s.read(t[id.Index], m)...)
 		}
-	default:
-		nearest := slices.MinFunc(j.blocks[id.Index].holders, func(a, b *machine) int { return m.distance(a) - m.distance(b) })
-		from = append(from, source{nearest, float64(j.BlockBytes)})
 	}
 	return slices.DeleteFunc(from, func(s source) bool { return s.machine == m })
 }

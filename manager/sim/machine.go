@@ -69,7 +69,7 @@ func (s *simulation) start(m *machine, id plan.AttemptID) {
 	j := s.jobs[id.Job]
 	a := &attempt{id: id, machine: m, work: j.work(id.Stage, id.Index)}
 	if sources := s.sources(j, id.TaskID, m); len(sources) > 0 {
-		s.startFetch(a, sources)
+		a.fetch = s.startFetch(m, sources, func() { s.change(m, func() { a.fetch = nil }) })
 	}
 	s.change(m, func() { m.attempts = append(m.attempts, a) })
 }

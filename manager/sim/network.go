@@ -18,7 +18,7 @@ type source struct {
 
 // A fetch reads from all of its sources at once, as fast as its busiest link allows.
 type fetch struct {
-	attempt    *attempt
+	done       func()
 	parts      []crossing
 	left, rate float64 // bytes, and bytes a second
 }
@@ -36,8 +36,8 @@ type network struct {
 
 func newLink(gigabits float64) *link { return &link{bytesPerSecond: gigabits * 1e9 / 8} }
 
-func (s *simulation) startFetch(a *attempt, sources []source) {
-	f, to := &fetch{attempt: a}, a.machine
+func (s *simulation) startFetch(to *machine, sources []source, done func()) *fetch {
+	f := &fetch{done: done}
 	for _, from := range sources {
 		f.left += from.bytes
 	}
@@ -58,9 +58,10 @@ func (s *simulation) startFetch(a *attempt, sources []source) {
 	for _, from := range sources {
 		f.parts = append(f.parts, crossing{from.machine.out, from.bytes / f.left})
 	}
-	f.parts, a.fetch = append(f.parts, crossing{to.in, 1}), f
+	f.parts = append(f.parts, crossing{to.in, 1})
 	s.network.fetches = append(s.network.fetches, f)
 	s.share(f, 1)
+	return f
 }
 
 func (s *simulation) endFetch(f *fetch) {
@@ -95,5 +96,5 @@ func (s *simulation) finishFetch() {
 		}
 	}
 	s.endFetch(first)
-	s.change(first.attempt.machine, func() { first.attempt.fetch = nil })
+	first.done()
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/manager/core"
 )
@@ -16,7 +17,8 @@ type Result struct {
 
 	Maps, LocalMaps    int // that had input
 	Backups, Preempted int
-	CrossRackBytes     float64
+	CrossRackBytes     float64 // of tasks and moves alike
+	Moved              peer.Traffic
 
 	spans []span
 }

@@ -36,6 +36,7 @@ type Trial struct {
 	Policy   sched.Policy
 	Seed     uint64
 	Timeline bool // keep every attempt
+	Gather   bool // move together the blocks of tables that are read together
 }
 
 type simulation struct {
@@ -49,6 +50,7 @@ type simulation struct {
 	network     network
 	placer      placement.Placer
 	storage     []placement.Node
+	warehouse   warehouse
 
 	jobs             []*job
 	submitted, ended int
@@ -63,7 +65,8 @@ type simulation struct {
 func (t Trial) Run(ctx context.Context) (Result, error) {
 	s := &simulation{
 		cluster: t.Cluster, seed: t.Seed, jobs: t.Cluster.newJobs(t.Seed, t.Workload(t.Seed)), machineByID: map[peer.ID]*machine{},
-		core: core.New(sched.Config{Policy: t.Policy, Links: sched.Gigabits(t.Cluster.LinkGigabits)}),
+		core:      core.New(sched.Config{Policy: t.Policy, Links: sched.Gigabits(t.Cluster.LinkGigabits)}),
+		warehouse: warehouse{tables: map[int]table{}},
 	}
 	s.result = newResult(t, s.jobs)
 	if s.result.Bound > maxSeconds {
@@ -131,7 +134,7 @@ func (s *simulation) beat() {
 func (s *simulation) tell(m *machine, u wire.Update) { s.step(core.Updated{Node: m.id, Update: u}) }
 
 func (s *simulation) step(e core.Event) {
-	effects := s.core.Step(epoch.Add(time.Duration(math.Ceil(s.now*1e9))), e)
+	effects := s.core.Step(s.clock(), e)
 	s.timers.set(&s.wake, max(seconds(effects.Wake), s.now+1e-6))
 	for _, o := range effects.Orders {
 		if m := s.machineByID[o.Node]; o.Start != nil {
@@ -148,8 +151,14 @@ func (s *simulation) step(e core.Event) {
 			s.err = ending.Err
 		}
 		s.result.Jobs[ending.Job].End = s.now
-		s.jobs[ending.Job].blocks, s.jobs[ending.Job].outputs = nil, nil
+		if s.result.Gather {
+			s.remember(s.jobs[ending.Job])
+			s.gather()
+		}
+		s.jobs[ending.Job].tables, s.jobs[ending.Job].outputs = nil, nil
 	}
 }
+
+func (s *simulation) clock() time.Time { return epoch.Add(time.Duration(math.Ceil(s.now * 1e9))) }
 
 func seconds(t time.Time) float64 { return t.Sub(epoch).Seconds() }

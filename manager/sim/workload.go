@@ -20,6 +20,10 @@ type Job struct {
 	BlockBytes   int64 // that each map reads, if it has input
 	Storage      layout.Policy
 	ShuffleBytes int64 // from all maps together
+
+	// Map i reads block i of each of these tables, which other jobs may read too. With
+	// none, the job has an input of its own.
+	Tables []int
 }
 
 // A Workload returns the jobs for a seed, in the order of their submission.
