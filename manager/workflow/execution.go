@@ -142,7 +142,7 @@ func (x *execution) explain(now recipe) (string, error) {
 		case x.Fresh:
 			return "a fresh run was asked for", nil
 		case !stored.Decode(&earlier):
-			return "it has not run before", nil
+			return "it is new", nil
 		case !maps.Equal(now, earlier):
 			return now.changes(earlier), nil
 		case state != api.Succeeded && state != api.Reused:
