@@ -91,6 +91,18 @@ public final class SparkPeer {
         Dataset<Row> products = session.read().schema("product STRING").json(input);
         products.groupBy("product").count().write().option("sep", "\t").csv(output);
         break;
+      case "RDD tfidf":
+        SparkFlows.weigh(context, context.textFile(input, cores), output);
+        break;
+      case "DataFrame tfidf":
+        SparkFlows.weigh(tsv("document STRING, text STRING", input), output);
+        break;
+      case "RDD pagerank":
+        SparkFlows.rank(context.textFile(input, cores), cores, output);
+        break;
+      case "DataFrame pagerank":
+        SparkFlows.rank(tsv("source INT, target INT", input), cores, output);
+        break;
       default:
         throw new IllegalArgumentException("unknown job: " + job);
     }
@@ -98,6 +110,10 @@ public final class SparkPeer {
 
   private Dataset<Row> table(String input) {
     return session.read().text(input);
+  }
+
+  private Dataset<Row> tsv(String schema, String input) {
+    return session.read().schema(schema).option("sep", "\t").csv(input);
   }
 
   private JavaRDD<String> countWords(JavaRDD<String> lines) {

@@ -3,7 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
-	_ "embed"
+	"embed"
 	"errors"
 	"fmt"
 	"io"
@@ -71,8 +71,8 @@ func (b *bench) duckDB(w workload) contender {
 	}}
 }
 
-//go:embed SparkPeer.java
-var sparkSource []byte
+//go:embed *.java
+var sparkSources embed.FS
 
 // A sparkPeer is one JVM that stays up, so that Spark is timed warm.
 type sparkPeer struct {
@@ -83,12 +83,12 @@ type sparkPeer struct {
 }
 
 func (b *bench) startSpark(ctx context.Context) (*sparkPeer, error) {
-	source := filepath.Join(b.dir, "SparkPeer.java")
-	if err := os.WriteFile(source, sparkSource, 0o600); err != nil {
+	sources := filepath.Join(b.dir, "java")
+	if err := errors.Join(os.RemoveAll(sources), os.CopyFS(sources, sparkSources)); err != nil {
 		return nil, err
 	}
 	classes := filepath.Join(b.sparkJars, "*")
-	if err := runQuietly(exec.CommandContext(ctx, "javac", "-proc:none", "-cp", classes, source)); err != nil {
+	if err := runQuietly(exec.CommandContext(ctx, "javac", "-proc:none", "-d", b.dir, "-cp", classes+":"+sources, filepath.Join(sources, "SparkPeer.java"))); err != nil {
 		return nil, err
 	}
 	args := []string{"-Xms" + sparkHeap, "-Xmx" + sparkHeap, "-XX:+UseParallelGC", "-Djava.io.tmpdir=" + b.dir, "-cp", classes + ":" + b.dir}

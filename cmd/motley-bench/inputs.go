@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -12,23 +13,26 @@ import (
 
 // A generator makes the lines of one kind of input.
 type generator struct {
-	name string
+	name  string
+	lines int64 // if it is not by size
 	// start returns a function that appends the next line, without its LF.
 	start func(*rand.Rand) func(line []byte) []byte
 }
 
 var (
-	zipfText     = generator{"zipf", zipfLines}
-	distinctText = generator{"distinct", distinctLines}
-	sortRecords  = generator{"records", recordLines}
-	csvOrders    = generator{"csv", csvLines}
-	jsonOrders   = generator{"json", jsonLines}
+	zipfText     = generator{name: "zipf", start: zipfLines}
+	distinctText = generator{name: "distinct", start: distinctLines}
+	sortRecords  = generator{name: "records", start: recordLines}
+	csvOrders    = generator{name: "csv", start: csvLines}
+	jsonOrders   = generator{name: "json", start: jsonLines}
+	documents    = generator{"documents", 25_000, documentLines}
+	edges        = generator{"edges", 10 * pages, edgeLines}
 )
 
 // file returns the path of g's input of about size bytes, and makes it if an
 // earlier run has not.
 func (g generator) file(dir string, size int64, seed uint64) (string, error) {
-	path := filepath.Join(dir, fmt.Sprintf("%s-%d-%d.txt", g.name, size, seed))
+	path := filepath.Join(dir, fmt.Sprintf("%s-%d-%d.txt", g.name, cmp.Or(g.lines, size), seed))
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
@@ -38,7 +42,7 @@ func (g generator) file(dir string, size int64, seed uint64) (string, error) {
 	}
 	w, next := bufio.NewWriterSize(f, 1<<20), g.start(rand.New(rand.NewPCG(seed, 0)))
 	var line []byte
-	for written := int64(0); written < size && err == nil; written += int64(len(line)) {
+	for written, lines := int64(0), int64(0); (lines < g.lines || g.lines == 0 && written < size) && err == nil; written, lines = written+int64(len(line)), lines+1 {
 		line = append(next(line[:0]), '\n')
 		_, err = w.Write(line)
 	}
@@ -134,5 +138,28 @@ func csvLines(r *rand.Rand) func([]byte) []byte {
 func jsonLines(r *rand.Rand) func([]byte) []byte {
 	return func(line []byte) []byte {
 		return fmt.Appendf(line, `{"id":%d,"day":"%s","customer":{"last":"%s","first":"%s"},"city":"city %d","product":"P%d","quantity":%d,"price":%.2f,"paid":%t,"note":"%s"}`, orderFields(r)...)
+	}
+}
+
+// documentLines makes a name, a tab and about 410 words, of which 300 are different.
+func documentLines(r *rand.Rand) func([]byte) []byte {
+	sentence, n := zipfLines(r), 0
+	return func(line []byte) []byte {
+		n++
+		line = fmt.Appendf(line, "d%d\t", n)
+		for range 14 + r.IntN(41) {
+			line = append(sentence(line), ' ')
+		}
+		return line[:len(line)-1]
+	}
+}
+
+const pages = 500_000
+
+// edgeLines links a page at random to one that is drawn by a power law.
+func edgeLines(r *rand.Rand) func([]byte) []byte {
+	names := r.Perm(pages)
+	return func(line []byte) []byte {
+		return fmt.Appendf(line, "%d\t%d", r.IntN(pages), names[int(pages*math.Pow(r.Float64(), 3))])
 	}
 }

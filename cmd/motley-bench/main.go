@@ -45,7 +45,7 @@ func command() *cobra.Command {
 	var b bench
 	var size string
 	cmd := &cobra.Command{
-		Use:          "motley-bench [flags] [wordcount|sort|grep|small|csv|jsonl|streaming-c|streaming-rust|distinct|wide|cluster|scheduling]...",
+		Use:          "motley-bench [flags] [wordcount|sort|grep|small|csv|jsonl|tfidf|pagerank|streaming-c|streaming-rust|distinct|wide|cluster|flows|scheduling]...",
 		Short:        "Time Motley beside its peers; by default, on every workload but scheduling",
 		Args:         cobra.OnlyValidArgs,
 		SilenceUsage: true,
@@ -61,7 +61,7 @@ func command() *cobra.Command {
 	for _, w := range workloads {
 		cmd.ValidArgs = append(cmd.ValidArgs, w.name)
 	}
-	cmd.ValidArgs = append(cmd.ValidArgs, "cluster", "scheduling")
+	cmd.ValidArgs = append(cmd.ValidArgs, "cluster", "flows", "scheduling")
 	f := cmd.Flags()
 	f.StringVar(&size, "size", "1GB", "size of each input")
 	f.Uint64Var(&b.seed, "seed", 1, "seed of the inputs")
@@ -102,9 +102,12 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 		}
 	}
 	if len(names) == 0 || slices.Contains(names, "cluster") {
-		return b.compareCluster(ctx)
+		err = b.compareCluster(ctx)
 	}
-	return nil
+	if err == nil && (len(names) == 0 || slices.Contains(names, "flows")) {
+		err = b.compareFlows(ctx)
+	}
+	return err
 }
 
 // compare prints a row for each contender, and fails if their outputs differ.
@@ -113,6 +116,9 @@ func (b *bench) compare(ctx context.Context, w workload) error {
 	input, err := w.input.file(b.dir, size, b.seed)
 	if err != nil {
 		return err
+	}
+	if info, err := os.Stat(input); err == nil && w.input.lines > 0 {
+		size = info.Size()
 	}
 	var baseline measurement
 	enter := func(c contender) error {
@@ -123,7 +129,7 @@ func (b *bench) compare(ctx context.Context, w workload) error {
 		if baseline.times == nil {
 			baseline = m
 		}
-		if m.output != baseline.output {
+		if !m.output.agrees(baseline.output) {
 			return fmt.Errorf("the output of %s (%d lines) differs from Motley's (%d lines)", c.name, m.output.lines, baseline.output.lines)
 		}
 		_, err = fmt.Fprintf(b.out, "| %s | %s | %s | %.2f s | %.2f-%.2f s | %.2fx | %s | %s |\n",
@@ -153,6 +159,10 @@ func (b *bench) compare(ctx context.Context, w workload) error {
 func (b *bench) commands(ctx context.Context, w workload) (all []contender, _ error) {
 	if w.filters != "" {
 		return b.streaming(ctx, w)
+	}
+	if w.flowInput != "" {
+		c, err := b.flow(ctx, w)
+		return []contender{c}, err
 	}
 	for _, example := range append([]string{w.example}, w.others...) {
 		c, err := b.motley(ctx, "Motley"+strings.Replace(strings.TrimPrefix(example, w.example), "-", ", ", 1), example, w)

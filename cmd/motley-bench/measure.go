@@ -2,10 +2,13 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/shirou/gopsutil/v3/process"
@@ -28,7 +31,7 @@ func (b *bench) measure(ctx context.Context, c contender, w workload, input stri
 	defer os.RemoveAll(output)
 	m, err := b.repeat(ctx, func() error { return c.run(ctx, input, output) }, func() error { return os.RemoveAll(output) })
 	if err == nil {
-		m.output, err = fingerprintOf(output, w.ordered)
+		m.output, err = fingerprint{floats: w.flowInput != ""}.of(output, w.ordered)
 	}
 	return m, err
 }
@@ -95,9 +98,22 @@ func descendantMemory(ctx context.Context, ours map[int32]bool) (total int64) {
 type fingerprint struct {
 	lines int64
 	hash  uint64
+
+	// With floats, a number ends each line. It is left out of the hash, and added to the
+	// total with a weight that the rest of the line decides.
+	floats bool
+	total  float64
 }
 
-func fingerprintOf(dir string, ordered bool) (f fingerprint, err error) {
+func (f fingerprint) agrees(other fingerprint) bool {
+	return f.lines == other.lines && f.hash == other.hash && math.Abs(f.total-other.total) <= 1e-8*math.Abs(f.total)
+}
+
+func fingerprintOf(dir string, ordered bool) (fingerprint, error) {
+	return fingerprint{}.of(dir, ordered)
+}
+
+func (f fingerprint) of(dir string, ordered bool) (fingerprint, error) {
 	parts, err := os.ReadDir(dir)
 	for _, part := range parts {
 		if name := part.Name(); err == nil && name[0] != '.' && name[0] != '_' {
@@ -115,7 +131,13 @@ func (f *fingerprint) addFile(path string, ordered bool) error {
 	defer file.Close()
 	lines := bufio.NewScanner(file)
 	for ; lines.Scan(); f.lines++ {
-		if ordered {
+		if tab := bytes.LastIndexByte(lines.Bytes(), '\t'); f.floats {
+			hash := xxh3.Hash(lines.Bytes()[:tab+1])
+			x, err := strconv.ParseFloat(string(lines.Bytes()[tab+1:]), 64)
+			if f.hash, f.total = f.hash+hash, f.total+x*float64(hash>>54); err != nil {
+				return err
+			}
+		} else if ordered {
 			f.hash = xxh3.HashSeed(lines.Bytes(), f.hash)
 		} else {
 			f.hash += xxh3.Hash(lines.Bytes())

@@ -12,6 +12,9 @@ type workload struct {
 	filters string   // in place of those, the folder of a map and a reduce for Hadoop Streaming
 	flags   []string // for motley run
 
+	// If the example is a workflow, its parameter for the input. Each line of its output ends in a float.
+	flowInput string
+
 	spark  []string // the jobs in SparkPeer.java
 	duckDB string   // a query over the view "input" of lines, or the variable "path"
 }
@@ -22,6 +25,8 @@ const (
 	needle       = "qzx"
 	wordCountSQL = "SELECT word, count(*) FROM (SELECT unnest(string_split(line, ' ')) AS word FROM input) GROUP BY word"
 )
+
+var tfidf = workload{name: "tfidf", input: documents, example: "tfidf", flowInput: "documents", spark: bothAPIs("tfidf")}
 
 var workloads = []workload{
 	{
@@ -42,6 +47,8 @@ var workloads = []workload{
 		name: "jsonl", input: jsonOrders, example: "group-by", flags: []string{"--format", "jsonl", "--", "product"}, spark: []string{"DataFrame jsonl"},
 		duckDB: "SELECT product, count(*) FROM read_ndjson(getvariable('path'), columns = {product: 'VARCHAR'}) GROUP BY product",
 	},
+	tfidf,
+	{name: "pagerank", input: edges, example: "pagerank", flowInput: "edges", spark: bothAPIs("pagerank")},
 	{name: "streaming-c", input: zipfText, filters: "streaming-c"},
 	{name: "streaming-rust", input: zipfText, filters: "streaming-rust"},
 	{name: "distinct", input: distinctText, example: "wordcount", duckDB: wordCountSQL},
