@@ -26,6 +26,29 @@ func newOutput(w io.Writer) *Output {
 
 // Emit emits a record that prints as key<TAB>value.
 func (o *Output) Emit(key, value []byte) {
+	// A short key and value take a few stores in place.
+	inline(func() {
+		const shortKey, shortValue = 16, 32
+		buf, at := o.buf, o.used
+		keyRoom, valueRoom, bufRoom := shortKey-len(key), shortValue-len(value), len(buf)-at-(headerSize+shortKey+len("\t")+shortValue)
+		if keyRoom|valueRoom|bufRoom < 0 || !canOverread(key, shortKey) || !canOverread(value, shortValue) {
+			o.emit(key, value)
+			return
+		}
+		size, tab := len(key)+len("\t")+len(value), at+headerSize+len(key)
+		store(buf, at, uint64(len(key))|uint64(size)<<32)
+		store(buf, at+8, load(key, 0))
+		store(buf, at+16, load(key, 8))
+		store(buf, tab, '\t')
+		store(buf, tab+1, load(value, 0))
+		store(buf, tab+9, load(value, 8))
+		store(buf, tab+17, load(value, 16))
+		store(buf, tab+25, load(value, 24))
+		o.used = at + headerSize + size
+	})
+}
+
+func (o *Output) emit(key, value []byte) {
 	line := o.reserve(len(key), len(key)+len("\t")+len(value))
 	copy(line, key)
 	line[len(key)] = '\t'

@@ -14,7 +14,7 @@ activities:
     from: edges
     fields: {page: string, targets: text}
   start:
-    job: {map: 'extract:^[^\t]*', template: '$0\t1'}
+    job: {map: 'extract:^[^\t]*', template: '$0\t1.0000000000'}
     from: links
     fields: {page: string, rank: float}
   ranks:

@@ -33,7 +33,9 @@ type decimal struct {
 // parseDecimal reads text such as "12", "-0.50", " +.5" or "1e-5". If the number is
 // valid but not small, only the scale is set.
 func parseDecimal(text []byte) (d decimal, small bool, err error) {
-	text = bytes.TrimSpace(text)
+	if len(text) > 0 && (text[0]-'0' > 9 || text[len(text)-1]-'0' > 9) {
+		text = bytes.TrimSpace(text)
+	}
 	negative := len(text) > 0 && text[0] == '-'
 	if negative || len(text) > 0 && text[0] == '+' {
 		text = text[1:]

@@ -38,29 +38,65 @@ func (k tag) hash(seed uint64) uint32 {
 // so that their cache misses overlap.
 type lookup struct {
 	tag
+	units int64 // with scale, the value to add
 	hash  uint32
-	start uint32 // of the record in its batch
-	digit uint32 // the value to add, unless slow is set
-	slow  uint32
+	start uint32 // of the record in its batch, above the bits of the scale
 }
+
+const (
+	scaleBits = 5
+	maxOffset = 1 << (32 - scaleBits)
+
+	// slow stands for the scale of a value that has not been read, or is not simply to be added.
+	slow = 1<<scaleBits - 1
+)
+
+func (l *lookup) offset() uint32 { return l.start >> scaleBits }
+func (l *lookup) scale() uint8   { return uint8(l.start & slow) }
 
 const lookahead = 256
 
-// prepare makes lookups of the records from b[at], and returns where it stopped.
-func (t *Table) prepare(b record.Batch, at int) ([]lookup, int) {
-	n := 0
-	for n < lookahead && at < len(b) {
+// prepare makes lookups of the first records of b, and returns where it stopped.
+func (t *Table) prepare(b record.Batch) ([]lookup, int) {
+	n, at := 0, 0
+	for n < lookahead && at < min(len(b), maxOffset) {
 		if t.reducer == Sum || t.reducer == Count {
 			if n, at = t.prepareTallies(b, n, at); n == lookahead || at == len(b) {
 				break
 			}
 		}
-		rec := b[at:].First()
-		k := tagOf(t.keyOf(rec), t.seed)
-		t.lookups[n] = lookup{tag: k, hash: k.hash(t.seed), start: uint32(at), slow: 1}
-		n, at = n+1, at+len(rec)
+		// Records that are no tallies tend to come together.
+		for range 16 {
+			if n < lookahead && at < min(len(b), maxOffset) {
+				at += t.prepareOne(b, at, &t.lookups[n])
+				n++
+			}
+		}
 	}
 	return t.lookups[:n], at
+}
+
+// prepareOne makes a lookup of any record, and returns its size.
+func (t *Table) prepareOne(b record.Batch, at int, l *lookup) int {
+	rec := b[at:].First()
+	if key := t.keyOf(rec); len(key) <= inlineKey && cap(key) > inlineKey {
+		l.tag = shortTag((*[inlineKey + 1]byte)(key[:inlineKey+1]), uint32(len(key)))
+	} else {
+		l.tag = tagOf(key, t.seed)
+	}
+	l.hash, l.start = l.tag.hash(t.seed), uint32(at)<<scaleBits|slow
+	if t.reducer == Sum {
+		if value, small, err := parseDecimal(rec.Value()); small && err == nil {
+			l.units, l.start = value.units, uint32(at)<<scaleBits|uint32(value.scale)
+		}
+	}
+	return len(rec)
+}
+
+// shortTag is tagOf for a key that is the start of some bytes.
+func shortTag(w *[inlineKey + 1]byte, keySize uint32) tag {
+	mask := &inlineMasks[keySize]
+	return tag{le.Uint64(w[:]) & mask.lo, le.Uint64(w[8:])&mask.hi | uint64(keySize+1)<<56}
 }
 
 // inlineMasks[n] keeps the first n bytes of a tag.
@@ -76,7 +112,7 @@ var inlineMasks = func() (masks [inlineKey + 1]tag) {
 func (t *Table) prepareTallies(b record.Batch, n, at int) (int, int) {
 	const window = record.HeaderSize + inlineKey + len("\t0")
 	counts, seed := t.reducer == Count, t.seed
-	for ; uint(n) < lookahead && at+window <= len(b); n++ {
+	for ; uint(n) < lookahead && at+window <= min(len(b), maxOffset); n++ {
 		w := (*[window]byte)(b[at : at+window])
 		keySize, size := le.Uint32(w[:]), le.Uint32(w[4:])
 		if keySize > inlineKey {
@@ -88,9 +124,8 @@ func (t *Table) prepareTallies(b record.Batch, n, at int) (int, int) {
 		} else if digit > 9 || size != keySize+uint32(len("\t0")) {
 			break
 		}
-		mask, l := &inlineMasks[keySize], &t.lookups[n]
-		k := tag{le.Uint64(w[8:]) & mask.lo, le.Uint64(w[16:])&mask.hi | uint64(keySize+1)<<56}
-		l.tag, l.hash, l.start, l.digit, l.slow = k, k.hash(seed), uint32(at), uint32(digit), 0
+		k, l := shortTag((*[inlineKey + 1]byte)(w[record.HeaderSize:]), keySize), &t.lookups[n]
+		l.tag, l.units, l.hash, l.start = k, int64(digit), k.hash(seed), uint32(at)<<scaleBits
 		at += record.HeaderSize + int(size)
 	}
 	return n, at
@@ -108,16 +143,16 @@ func touch(slots []slot, lookups []lookup) (sum uint64) {
 	return sum
 }
 
-// addHits adds each digit whose key is in the first slot where it could be, and
+// addHits adds each value whose key is in the first slot where it could be, and
 // lists the other lookups in missed. A branch between the two would be mispredicted.
 func addHits(slots []slot, lookups []lookup, missed *[lookahead]uint8) (misses int) {
 	mask := uint32(len(slots) - 1)
 	for i := range lookups {
 		l := &lookups[i]
 		s := &slots[l.hash&mask]
-		obstacles := (s.lo ^ l.lo) | (s.hi ^ l.hi) | uint64(s.scale) | uint64(s.units)>>62 | uint64(l.slow)
+		obstacles := (s.lo ^ l.lo) | (s.hi ^ l.hi) | uint64(s.scale^l.scale()) | uint64(s.units+1<<62)>>63
 		miss := int64(obstacles|-obstacles) >> 63 // all ones, or none
-		s.units += int64(l.digit) &^ miss
+		s.units += l.units &^ miss
 		missed[uint8(misses)] = uint8(i)
 		misses -= int(miss)
 	}

@@ -51,20 +51,20 @@ func newTable(r Name, c Combining, next record.Sink) *Table {
 
 // Put merges the records of b.
 func (t *Table) Put(b record.Batch) error {
-	for at := 0; at < len(b); {
+	for len(b) > 0 {
 		if t.bypass > 0 {
-			return t.passAll(b[at:])
+			return t.passAll(b)
 		}
-		var lookups []lookup
-		lookups, at = t.prepare(b, at)
+		lookups, size := t.prepare(b)
 		t.seen += len(lookups)
 		t.touched = touch(t.slots, lookups)
 		var missed [lookahead]uint8
 		for _, i := range missed[:addHits(t.slots, lookups, &missed)] {
-			if err := t.add(b[lookups[i].start:].First(), &lookups[i]); err != nil {
+			if err := t.add(b[lookups[i].offset():].First(), &lookups[i]); err != nil {
 				return err
 			}
 		}
+		b = b[size:]
 	}
 	return nil
 }
@@ -90,8 +90,10 @@ func (t *Table) keyOf(rec record.Record) []byte {
 
 // add merges any record into the table.
 func (t *Table) add(rec record.Record, l *lookup) error {
-	value := decimal{units: int64(l.digit)}
-	if l.slow != 0 && t.reducer != Distinct {
+	value := decimal{l.units, l.scale()}
+	if value.scale == slow && t.reducer == Distinct {
+		value = decimal{}
+	} else if value.scale == slow {
 		var small bool
 		var err error
 		if value, small, err = parseDecimal(t.reducer.operand(rec)); err != nil || !small {

@@ -3,29 +3,50 @@
 package main
 
 import (
-	"bytes"
-	"strconv"
-
 	"github.com/motley/motley/sdk"
 )
 
-const damping = 0.85
+// Ranks are kept as whole numbers of their last decimal place.
+const dampingPercent, places = 85, 10
 
-var base, tab, share = []byte("0.15"), []byte("\t"), []byte(nil)
+var base, share = []byte("0.1500000000"), []byte(nil)
 
 func spread(line []byte, out *sdk.Output) error {
-	page, rest, _ := bytes.Cut(line, tab)
-	text, targets, _ := bytes.Cut(rest, tab)
-	rank, err := strconv.ParseFloat(string(text), 64)
+	page, _ := sdk.Field(line, '\t', 0)
+	rank, _ := sdk.Field(line, '\t', 1)
+	targets, links := line[len(page)+len(rank)+2:], int64(0)
+	for range sdk.Words(targets) {
+		links++
+	}
+	share = appendDecimal(share[:0], (parseDecimal(rank)*dampingPercent+50*links)/(100*max(links, 1)))
 	out.Emit(page, base)
-
-	// Ten decimal places, written as a whole number with an exponent, which is quick.
-	links := bytes.Count(targets, []byte(" ")) + 1
-	share = append(strconv.AppendInt(share[:0], int64(damping*rank/float64(links)*1e10+0.5), 10), "e-10"...)
 	for target := range sdk.Words(targets) {
 		out.Emit(target, share)
 	}
-	return err
+	return nil
+}
+
+// parseDecimal reads a rank that has all of its decimal places.
+func parseDecimal(text []byte) (units int64) {
+	for _, c := range text {
+		if c != '.' {
+			units = 10*units + int64(c-'0')
+		}
+	}
+	return units
+}
+
+func appendDecimal(dst []byte, units int64) []byte {
+	var text [20]byte
+	at := len(text)
+	for point := at - places - 1; units > 0 || at >= point; {
+		if at--; at == point {
+			text[at] = '.'
+		} else {
+			text[at], units = byte('0'+units%10), units/10
+		}
+	}
+	return append(dst, text[at:]...)
 }
 
 func main() { sdk.Main(sdk.Job{Map: spread, Reduce: sdk.Sum}) }
