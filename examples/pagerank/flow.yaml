@@ -27,7 +27,7 @@ activities:
           job: {reduce: join}
           from: [ranks, links]
         received:
-          job: ./spread
+          job: {program: ./spread, split-size: 12MiB} # the larger a split, the more its shares combine
           from: ranked
           fields: {page: string, rank: float}
 

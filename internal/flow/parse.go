@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -197,10 +198,10 @@ func (p *parser) substitute(n, skipped *yaml.Node, room *int) (err error) {
 
 func isQuery(o Operator) bool { return o == SRQuery || o == MRQuery }
 
-var validName = regexp.MustCompile(`^\pL[\pL\pN_-]{0,62}$`)
+var validName = regexp.MustCompile(`^\pL[\pL\pN_-]*$`)
 
 func checkName(kind, name string) error {
-	if !validName.MatchString(name) {
+	if utf8.RuneCountInString(name) > 63 || !validName.MatchString(name) {
 		return fmt.Errorf("the name of the %s %.80q must be a letter, and then up to 62 letters, digits, _ and -", kind, name)
 	}
 	return nil

@@ -14,8 +14,9 @@ const (
 // may be more. It looks before it writes, so as to log nothing on a quiet day.
 func (tx *Tx) Forget(now time.Time, keep time.Duration) (more bool) {
 	const (
-		oldJobs = "(SELECT id FROM jobs WHERE ended BETWEEN 1 AND ?1 ORDER BY id LIMIT 100)"
-		oldRuns = "(SELECT id FROM runs WHERE ended BETWEEN 1 AND ?1 ORDER BY id LIMIT 100)"
+		// Only the first few are looked at, so that this takes no longer as history grows.
+		oldJobs = "(SELECT id FROM (SELECT id, ended FROM jobs WHERE ended > 0 ORDER BY id LIMIT 100) WHERE ended <= ?1)"
+		oldRuns = "(SELECT id FROM (SELECT id, ended FROM runs WHERE ended > 0 ORDER BY id LIMIT 100) WHERE ended <= ?1)"
 	)
 	for _, old := range []struct {
 		before time.Duration

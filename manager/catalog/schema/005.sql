@@ -67,6 +67,8 @@ CREATE TABLE memos (
     PRIMARY KEY (owner, key)
 ) STRICT;
 
+CREATE INDEX memos_by_use ON memos (used);
+
 ALTER TABLE jobs ADD COLUMN run INTEGER NOT NULL DEFAULT 0;
 
 ALTER TABLE jobs ADD COLUMN activity TEXT NOT NULL DEFAULT '';
