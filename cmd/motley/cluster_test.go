@@ -192,5 +192,6 @@ func TestClusterScripts(t *testing.T) {
 	params := scriptParams(t, "MOTLEY_TOKEN="+c.Token)
 	params.Files = append(must(filepath.Glob("testdata/cluster/*.txtar")), "testdata/output.txtar", "testdata/sandbox.txtar",
 		"testdata/formats.txtar", "testdata/builtins.txtar", "testdata/skip.txtar", "testdata/streaming.txtar")
+	params.Files = append(params.Files, must(filepath.Glob("testdata/flows/*.txtar"))...)
 	testscript.Run(t, params)
 }

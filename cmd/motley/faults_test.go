@@ -23,6 +23,7 @@ import (
 	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/output"
 	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/manager/core"
 )
 
 func (w workspace) waitUntil(what string, condition func() bool) {
@@ -137,8 +138,10 @@ func TestALostMapOutputWithChangingKeys(t *testing.T) {
 	must(0, err)
 	request.OutputDir = w.dir
 	var once sync.Once
-	ending := must(cluster.run(t.Context(), must(plan.Build(request, input.Local{})), func(plan.AttemptID) {
-		once.Do(func() { must(0, os.Truncate(w.glob("scratch/*/job-1/1.0.1.1")[0], 0)) })
+	ending := must(cluster.run(t.Context(), must(plan.Build(request, input.Local{})), func(records []core.Record) {
+		if records[0].Part {
+			once.Do(func() { must(0, os.Truncate(w.glob("scratch/*/job-1/1.0.1.1")[0], 0)) })
+		}
 	}))
 
 	var result strings.Builder

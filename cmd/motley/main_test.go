@@ -56,7 +56,7 @@ func build(pkg string) []byte {
 }
 
 // writeGuests writes NAME.wasm for each name, from a kind of guest: filter, job,
-// faulty or example.
+// operator, faulty or example.
 func writeGuests(dir, kind string, names ...string) {
 	for _, name := range names {
 		var module []byte
@@ -65,6 +65,8 @@ func writeGuests(dir, kind string, names ...string) {
 			module = build(guesttest.Filter)
 		case "job":
 			module = build(guesttest.Job)
+		case "operator":
+			module = build(guesttest.Operator)
 		case "example":
 			module = build("examples/" + name)
 		case "faulty":

@@ -15,8 +15,9 @@ const module = "github.com/motley/motley/"
 
 // The guests that were written for tests. Each says what it can do.
 const (
-	Filter = "internal/guesttest/testdata/filter"
-	Job    = "internal/guesttest/testdata/job"
+	Filter   = "internal/guesttest/testdata/filter"
+	Job      = "internal/guesttest/testdata/job"
+	Operator = "internal/guesttest/testdata/operator"
 )
 
 // Build builds a main package of this repository.
