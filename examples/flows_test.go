@@ -88,7 +88,7 @@ func TestPageRank(t *testing.T) {
 	compareNumbers(t, runFlow(t, motleytest.Folder(t, motleytest.Files{"in": text}), "pagerank", "edges=in"), ranks)
 }
 
-func TestKMeans(t *testing.T) {
+func TestKMeansToConvergence(t *testing.T) {
 	t.Parallel()
 	const k = 4
 	r, text := rand.New(rand.NewPCG(3, 0)), "y,x\n"
@@ -114,7 +114,7 @@ func TestKMeans(t *testing.T) {
 			centres[i] = sums[i] / sizes[i]
 		}
 	}
-	got := runFlow(t, motleytest.Folder(t, motleytest.Files{"in.csv": text}), "kmeans", "points=in.csv", fmt.Sprint("k=", k))
+	got := runFlow(t, motleytest.Folder(t, motleytest.Files{"in.csv": text}), "kmeans-loop", "points=in.csv", fmt.Sprint("k=", k))
 	for line := range strings.Lines(got) {
 		var cluster int
 		var x, y float64
@@ -164,7 +164,7 @@ func TestSQLJoin(t *testing.T) {
 
 func TestFlowsRunOnTheirOwnData(t *testing.T) {
 	t.Parallel()
-	for _, example := range []string{"tfidf", "pagerank", "kmeans", "sql-join"} {
+	for _, example := range []string{"tfidf", "pagerank", "kmeans-loop", "sql-join"} {
 		if runFlow(t, t.TempDir(), example) == "" {
 			t.Errorf("%s gives nothing", example)
 		}

@@ -34,7 +34,15 @@ func flowCommand() *cobra.Command {
 				return err
 			}
 			f := newFollower(p.records, id, newMeter(false), false)
-			return f.follow(ctx)
+			if err := f.follow(ctx); err != nil || p.session == nil {
+				return err
+			}
+			for _, planned := range f.run.Plan {
+				if planned.Output != "" && !isStored(planned.Output) {
+					f.say("the output %s is not in the cluster; 'motley flow cat %d %s' fetches it", planned.Output, id, planned.Gives)
+				}
+			}
+			return nil
 		}),
 		placeCommand("cancel ID...", "Cancel a run; what it has finished is kept for the next", func(ctx context.Context, p place, args []string) error {
 			for _, arg := range args {
@@ -112,8 +120,13 @@ func (f *flowFile) checkPaths() error {
 				} else {
 					err = fmt.Errorf("%s: %w", path, err)
 				}
+				if need.Activity.Operator == flow.Job && need.Kind == flow.ModuleNeed {
+					err = explainBuiltins(p.Text, err)
+				} else if need.Activity.Operator == flow.Reduce && need.Kind == flow.ModuleNeed && err != nil {
+					err = fmt.Errorf("%w, and not one of the built-ins count, sum, min, max and mean", err)
+				}
 				if err != nil {
-					return need.Blame(f.path, explainBuiltins(p.Text, err))
+					return need.Blame(f.path, err)
 				}
 			}
 		}
@@ -125,7 +138,22 @@ func (f *flowFile) checkPaths() error {
 			}
 		}
 	}
+	if err := f.CheckOverlap(func(p flow.Path) string { return realPath(p.In(f.dir())) }); err != nil {
+		return fmt.Errorf("%s: %w", f.path, err)
+	}
 	return nil
+}
+
+// realPath returns the one spelling of a folder that may not exist yet.
+func realPath(path string) string {
+	abs, err := filepath.Abs(path)
+	if !isFolder(path) || err != nil {
+		return path
+	}
+	if target, err := filepath.EvalSymlinks(abs); err == nil {
+		return target
+	}
+	return filepath.Join(realPath(filepath.Dir(abs)), filepath.Base(abs))
 }
 
 // isFolder reports whether an output is on this machine's disks.

@@ -40,6 +40,9 @@ func (f *follower) follow(ctx context.Context) error {
 			return err
 		case f.run.State == api.Succeeded:
 			f.say("done in %.2fs", f.run.Ended.Sub(f.run.Submitted).Seconds())
+			if !slices.ContainsFunc(f.run.Plan, func(p api.Planned) bool { return p.Output != "" }) {
+				f.say("the workflow has no outputs; 'motley flow cat %d RELATION' prints a relation", f.run.ID)
+			}
 			return nil
 		case f.run.Failure != nil:
 			return f.run.Failure

@@ -87,7 +87,12 @@ func (r *flowRun) findFiles(ctx context.Context, need flow.Need, found map[strin
 
 var errTooManyNamed = fmt.Errorf("it names more than the limit of %d files", maxNamedFiles)
 
+func errTwoFiles(name, one, other string) error {
+	return fmt.Errorf("%.200q stands for both %s and %s; give absolute paths", name, one, other)
+}
+
 func (r *flowRun) list(ctx context.Context, patterns []flow.Path, list func(context.Context, string) ([]input.File, error)) (all []input.File, _ error) {
+	paths := map[string]string{}
 	for _, p := range patterns {
 		pattern, lister := p.In(r.dir()), list
 		if p.Stored() {
@@ -101,7 +106,10 @@ func (r *flowRun) list(ctx context.Context, patterns []flow.Path, list func(cont
 			if name, err := filepath.Rel(r.dir(), f.Name); err == nil && !p.Given && !filepath.IsAbs(p.Text) && isFolder(pattern) {
 				f.Name = name
 			}
-			all = append(all, f)
+			if other, seen := paths[f.Name]; seen && realPath(other) != realPath(f.Path) {
+				return nil, errTwoFiles(f.Name, other, f.Path)
+			}
+			all, paths[f.Name] = append(all, f), f.Path
 		}
 	}
 	return all, nil
@@ -167,7 +175,7 @@ func (r *flowRun) namedFiles(ctx context.Context, a *flow.Activity, tables []inp
 			case name == "" || before == where:
 				return nil
 			case seen:
-				return fmt.Errorf("%.200q stands for both %s and %s; give absolute paths", name, before, where)
+				return errTwoFiles(name, before, where)
 			case len(files) == maxNamedFiles:
 				return errTooManyNamed
 			}

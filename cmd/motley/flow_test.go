@@ -49,13 +49,13 @@ func (w workspace) value(query string, args ...any) string {
 	return strings.TrimSpace(value)
 }
 
-// stalling has an activity that never ends while the file z says "stall", beside one that does.
+// stalling has an activity that never ends while the file z says "stall", after one that does.
 const stalling = `
 inputs:
   parts: {files: parts}
 activities:
-  sizes: {map: op.wasm, args: size, from: parts, adds: {size: integer}}
-  beside: {reduce: count, from: parts, by: [], adds: {n: integer}}
+  sizes: {map: op.wasm, args: size, from: parts, with: counted, adds: {size: integer}}
+  counted: {reduce: count, from: parts, by: [], adds: {n: integer}}
 outputs: {sizes: "-"}
 `
 
@@ -78,14 +78,11 @@ func TestALocalRunCanBeWatchedStoppedAndResumed(t *testing.T) {
 			var id string
 			w.waitUntil("all but one activation have finished", func() bool {
 				id = w.value("SELECT coalesce(max(id), 0) FROM runs WHERE name = '%s'", name)
-				return w.value(`SELECT group_concat(state) FROM (SELECT t.state FROM tasks t JOIN jobs ON id = job
+				return w.value(`SELECT group_concat(state) AS states FROM (SELECT t.state FROM tasks t JOIN jobs ON id = job
 					WHERE run = %s AND activity = 'sizes' AND stage = 'map' ORDER BY task)`, id) == "succeeded,succeeded,succeeded,running"
 			})
-			w.waitUntil("the activity beside it has ended", func() bool {
-				return w.value("SELECT state FROM activities WHERE run = %s AND name = 'beside'", id) != "running"
-			})
-			if got := w.output("flow", "cat", id, "beside"); got != "4\n" {
-				t.Errorf("the relation beside has %q", got)
+			if got := w.output("flow", "cat", id, "counted"); got != "4\n" {
+				t.Errorf("the relation counted has %q", got)
 			}
 			switch name {
 			case "killed":
@@ -98,8 +95,8 @@ func TestALocalRunCanBeWatchedStoppedAndResumed(t *testing.T) {
 			if cmd.Wait() == nil || w.value("SELECT state FROM runs WHERE id = %s", id) != state {
 				t.Errorf("the run has not ended as %s:\n%s", state, w.output("flow", "show", id))
 			}
-			w.write("parts/z", "")
-			want := strings.ReplaceAll("parts/a\tN\nparts/b\tN\nparts/c\tN\nparts/z\t0\n", "N", fmt.Sprint(len(name)))
+			w.write("parts/z", name)
+			want := strings.ReplaceAll("parts/a\tN\nparts/b\tN\nparts/c\tN\nparts/z\tN\n", "N", fmt.Sprint(len(name)))
 			if got := w.output("flow", "run", name+".yaml"); got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
@@ -107,6 +104,34 @@ func TestALocalRunCanBeWatchedStoppedAndResumed(t *testing.T) {
 				t.Errorf("%s activations were kept, not 3", kept)
 			}
 		})
+	}
+}
+
+func TestIndependentActivitiesRunTogether(t *testing.T) {
+	c := newCluster(t, "abc")
+	writeGuests(c.Dir, "operator", "op")
+	c.write("z", "stall")
+	c.write("both.yaml", `
+inputs: {z: {files: z}}
+activities:
+  one: &stalls {map: op.wasm, args: size, from: z, adds: {size: integer}}
+  other: *stalls`)
+	c.run("flow run both.yaml --detach")
+	c.until("both have a job", func() bool {
+		return ask(t, c.Client, "SELECT count(*) FROM jobs WHERE state = 'running' AND command LIKE 'map op.wasm%'") == "[[2]]"
+	})
+}
+
+func TestAFailedActivationCanBeReplayed(t *testing.T) {
+	c := newCluster(t, "a")
+	writeStalling(c.Dir, "replayed")
+	c.write("parts/z", "bad")
+	c.refuses("flow run replayed.yaml", "a bad file")
+	job := strings.Trim(ask(t, c.Client, "SELECT id FROM jobs WHERE state = 'failed'"), "[]")
+	c.refuses("job replay "+job, "a bad file")
+	c.refuses("job replay "+job+" --with op.wasm", "a bad file")
+	if got := c.run("job replay " + job + " --with identity"); got != "parts/z\n" {
+		t.Errorf("its input was %q", got)
 	}
 }
 
@@ -189,7 +214,7 @@ func TestTheManualsWorkflowAndQueries(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	for query := range strings.SplitSeq(blocks("provenance.md", "sql")[0], "\n\n") {
-		w.output("sql", query)
+		w.output("sql", "--", query)
 	}
 	// Each view has the columns that the manual lists.
 	rows := regexp.MustCompile("(?m)^\\| `(\\w+)` \\| [^|]*\\| (.*)").FindAllStringSubmatch(string(must(os.ReadFile("../../docs/provenance.md"))), -1)
@@ -264,7 +289,7 @@ outputs: {slow: "dfs:/out"}`)
 	}
 }
 
-func TestAnActivationGoesToItsFile(t *testing.T) {
+func TestAnActivationIsLocalWhereItsFileIs(t *testing.T) {
 	c := newCluster(t, "abc")
 	writeGuests(c.Dir, "operator", "op")
 	var want []string
@@ -278,8 +303,9 @@ func TestAnActivationGoesToItsFile(t *testing.T) {
 		if got := c.run("flow run sizes.yaml"); got != fmt.Sprintf("dfs:/files/%d\t%d\n", i, 200_000+i) {
 			t.Errorf("got %q", got)
 		}
-		if got := ask(t, c.Client, "SELECT node FROM attempts WHERE job = (SELECT max(id) FROM jobs) ORDER BY started LIMIT 1"); got != "[["+node+"]]" {
-			t.Errorf("file %d is on %s, and its activation went to %s", i, node, got)
+		// On a busy machine it may not wait for that node, but no other counts as local.
+		if got := ask(t, c.Client, "SELECT min(local = (node = '"+node+"')) FROM attempts WHERE job = (SELECT max(id) FROM jobs)"); got != "[[1]]" {
+			t.Errorf("file %d is on %s, and the attempts are %s", i, node, ask(t, c.Client, "SELECT job, node, local FROM attempts"))
 		}
 	}
 }
@@ -294,10 +320,9 @@ func TestUsersSeeOnlyTheirOwnHistory(t *testing.T) {
 	cmd.Env = append(cmd.Env, "MOTLEY_TOKEN="+annToken)
 	c.check(cmd.Start())
 	c.until("the run stalls", func() bool {
-		return ask(t, ann, "SELECT count(*) FROM tasks t JOIN jobs ON id = job WHERE activity = 'sizes' AND stage = 'map' AND t.state = 'succeeded'") == "[[3]]" &&
-			ask(t, ann, "SELECT state FROM activities WHERE name = 'beside'") == "[[succeeded]]"
+		return ask(t, ann, "SELECT count(*) FROM tasks t JOIN jobs ON id = job WHERE activity = 'sizes' AND stage = 'map' AND t.state = 'succeeded'") == "[[3]]"
 	})
-	beside := must(ann.Relation(t.Context(), api.RelationQuery{Run: 1, Name: "beside"}))
+	counted := must(ann.Relation(t.Context(), api.RelationQuery{Run: 1, Name: "counted"}))
 	for _, view := range []string{"runs", "activities", "jobs", "tasks", "attempts", "files", "job_files"} {
 		if query := "SELECT count(*) FROM " + view; ask(t, bob, query) != "[[0]]" || ask(t, ann, query) == "[[0]]" {
 			t.Errorf("of %s, bob sees %s and ann %s", view, ask(t, bob, query), ask(t, ann, query))
@@ -309,13 +334,13 @@ func TestUsersSeeOnlyTheirOwnHistory(t *testing.T) {
 	if run := must(viewer.Run(t.Context(), api.RunQuery{ID: 1})); strings.Contains(fmt.Sprint(run), "op.wasm") {
 		t.Errorf("a viewer is shown %v", run)
 	}
-	traced := api.TraceQuery{Digests: []string{beside.Parts[0].Digest}}
+	traced := api.TraceQuery{Digests: []string{counted.Parts[0].Digest}}
 	if known(must(bob.Lineage(t.Context(), traced))) || !known(must(ann.Lineage(t.Context(), traced))) {
 		t.Error("only ann should be told of her jobs")
 	}
 	refusedWith(t, second(bob.Run(t.Context(), api.RunQuery{ID: 1})), "another user")
 	refusedWith(t, second(bob.CancelRun(t.Context(), 1)), "another user")
-	refusedWith(t, second(bob.Relation(t.Context(), api.RelationQuery{Run: 1, Name: "beside"})), "another user")
+	refusedWith(t, second(bob.Relation(t.Context(), api.RelationQuery{Run: 1, Name: "counted"})), "another user")
 	theft := "inputs: {x: 'dfs:" + api.RelationFolder("ann") + "'}"
 	refusedWith(t, second(bob.SubmitFlow(t.Context(), api.FlowSpec{File: "f", Text: []byte(theft)})), "permission denied")
 

@@ -137,7 +137,7 @@ func (r namedRow) MarshalJSON() ([]byte, error) {
 		if slices.Contains(r.columns[:i], column) {
 			column = fmt.Sprint(column, ":", i+1) // or a reader would lose one of the two
 		}
-		text.WriteString(map[bool]string{true: "{", false: ","}[i == 0])
+		text.WriteByte("{,"[min(i, 1)])
 		err := out.Encode(column)
 		if text.WriteByte(':'); cmp.Or(err, out.Encode(r.values[i])) != nil {
 			return nil, fmt.Errorf("the column %s has no form in JSON", column)

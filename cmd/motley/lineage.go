@@ -66,8 +66,11 @@ func showLineage(w io.Writer, l api.Lineage) {
 		fmt.Fprintln(w, "no job in your history has made or read this, as it is now")
 	}
 	for i, d := range slices.Concat(l.MadeBy, l.UsedBy) {
-		verb := map[[2]bool]string{{true, true}: "made by", {true, false}: "after", {false, true}: "read by", {false, false}: "and then"}[[2]bool{i < len(l.MadeBy), d.Depth == 1}]
-		heading := fmt.Sprintf("%s job %d (%s)", verb, d.Job, d.Name)
+		verbs := []string{"made by", "after"}
+		if i >= len(l.MadeBy) {
+			verbs = []string{"read by", "and then"}
+		}
+		heading := fmt.Sprintf("%s job %d (%s)", verbs[min(d.Depth-1, 1)], d.Job, d.Name)
 		if d.Run != 0 {
 			heading += fmt.Sprint(" of run ", d.Run)
 		}

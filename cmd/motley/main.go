@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/motley/motley/manager/cluster"
 	"github.com/motley/motley/nodeagent/worker"
 )
 
@@ -46,6 +47,12 @@ func execute(ctx context.Context, args []string, stderr io.Writer) int {
 		Use:    worker.Command,
 		Hidden: true,
 		RunE:   func(cmd *cobra.Command, _ []string) error { return worker.Serve(cmd.Context()) },
+	}, &cobra.Command{
+		Use:    cluster.QueryCommand,
+		Hidden: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return cluster.ServeQuery(cmd.Context(), os.Stdin, os.Stdout)
+		},
 	})
 	// Whatever cobra refuses, it refuses before this hook.
 	accepted := false

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -100,6 +101,9 @@ func (r *replay) fetch(ctx context.Context) error {
 		}
 	}
 	for i, f := range settings.SideFiles {
+		if settings.SideFiles[i].Name = filepath.Clean("/" + f.Name); f.Size == 0 {
+			continue
+		}
 		path := filepath.Join(r.home.scratch.Path, fmt.Sprint("side-", i))
 		if err := r.download(ctx, f, path); err != nil {
 			return err
@@ -108,7 +112,7 @@ func (r *replay) fetch(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		settings.SideFiles[i] = input.File{Name: filepath.Clean("/" + f.Name), Path: path, Size: f.Size, ModTime: info.ModTime().UnixNano()}
+		settings.SideFiles[i] = input.File{Name: settings.SideFiles[i].Name, Path: path, Size: f.Size, ModTime: info.ModTime().UnixNano()}
 	}
 	return nil
 }
@@ -126,11 +130,17 @@ func (r *replay) substitute(ctx context.Context, work *plan.Work, with program) 
 	if err := r.home.load(ctx, &p); err != nil {
 		return err
 	}
-	switch {
+	runsGuest := func(s plan.Step) bool { return s.Program.IsGuest() }
+	switch step := slices.IndexFunc(work.Steps, runsGuest); {
+	case p.IsGuest() && (slices.ContainsFunc(work.Steps[step+1:], runsGuest) || work.Query != nil):
+		return usagef("the task has a query or several programs, so --with takes only identity")
 	case p.IsGuest():
-		r.job.Settings.Modules = append(r.job.Settings.Modules, p.Module)
+		if r.job.Settings.Modules = append(r.job.Settings.Modules, p.Module); step >= 0 {
+			work.Steps[step].Program = p
+			return nil
+		}
 	case p.Builtin == builtin.Identity:
-		work.Combiners, work.Tagged = nil, false
+		work.Combiners, work.Tagged, work.Steps, work.Query, work.Fields = nil, false, nil, nil, nil
 	default:
 		return usagef("--with takes a module, a folder or identity")
 	}

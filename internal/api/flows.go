@@ -26,7 +26,7 @@ type FlowSpec struct {
 	Text       []byte            `json:"text" doc:"That file"`
 	Parameters map[string]string `json:"parameters,omitempty"`
 
-	Sources map[string][]Source `json:"sources,omitempty" doc:"The stored files for what the workflow names without dfs:, by input:NAME, module:PATH and file:PATH; by named:NAME, those that an input's tuples name"`
+	Sources map[string][]Source `json:"sources,omitempty" doc:"The stored files for what the workflow names without dfs:, by input:NAME, module:PATH and file:PATH, with '-p ' before a relative PATH that a parameter of this call starts; by named:NAME, those that an input's tuples name"`
 
 	Pool      string   `json:"pool,omitempty" maxLength:"100"`
 	Priority  Priority `json:"priority,omitempty" enum:"very-low,low,normal,high,very-high"`

@@ -47,7 +47,9 @@ var operators = []Operator{Job, Map, SplitMap, Filter, Reduce, SRQuery, MRQuery,
 
 func (p *parser) readActivity(a *Activity, n *yaml.Node) error {
 	found := slices.DeleteFunc(slices.Clone(operators), func(o Operator) bool { return a.lines[string(o)] == 0 })
-	if len(found) != 1 {
+	if a.has("<<") {
+		return errors.New("YAML's merge key << is not supported; an alias can stand for a whole value")
+	} else if len(found) != 1 {
 		return fmt.Errorf("%s must have exactly one of the keys %v", a.Name, operators)
 	}
 	a.Operator = found[0]
@@ -83,7 +85,13 @@ func (p *parser) taskKeys(a *Activity) settings.Keys {
 		keys["memory"] = settings.Size(&o.MemoryBytes, 16<<20, 2<<30)
 		return keys
 	}
-	keys["args"], keys["files"], keys["tmp"] = settings.OneOrMore(&o.Args, settings.Verbatim), settings.OneOrMore(&a.SideFiles, p.path), settings.Size(&o.TempBytes, 64<<10, 1e15)
+	keys["args"] = func(n *yaml.Node) error {
+		if n.Style == 0 && p.spaced[n] {
+			return errors.New("is one argument; write several as [a, b], or put one that has a space in quotes")
+		}
+		return settings.OneOrMore(&o.Args, settings.Verbatim)(n)
+	}
+	keys["files"], keys["tmp"] = settings.OneOrMore(&a.SideFiles, p.path), settings.Size(&o.TempBytes, 64<<10, 1e15)
 	keys["env"] = settings.Pairs(func(name string, n *yaml.Node) error {
 		o.Env = append(o.Env, name+"="+n.Value)
 		return settings.Verbatim(new(string))(n)
@@ -106,7 +114,7 @@ func (p *parser) operatorKeys(a *Activity) settings.Keys {
 	case Reduce:
 		keys["by"], keys["adds"], keys["partitions"] = names(&a.By), fields(&a.Adds), partitions
 	case SRQuery, MRQuery:
-		a.Query = &plan.Query{Parameters: p.Parameters}
+		a.Query = &plan.Query{Parameters: p.Parameters, Texts: p.texts}
 		keys = settings.Keys{own: settings.Verbatim(&a.Query.SQL), "by": names(&a.By), "fields": fields(&a.Fields), "partitions": partitions}
 	case Job:
 		keys = settings.Keys{own: p.job(a), "fields": fields(&a.Fields)}

@@ -39,8 +39,14 @@ func (s scope) lacks(name string) error {
 
 // check puts the activities in order, and finds the fields of each.
 func (f *Flow) check() (err error) {
-	seen := map[string]*Activity{}
+	seen, stdin := map[string]*Activity{}, false
 	for a := range f.All() {
+		for _, p := range cmp.Or(a.Input, &Input{}).Paths {
+			if p.Text == "-" && stdin {
+				return a.fault("path", "stdin can be read only once")
+			}
+			stdin = stdin || p.Text == "-"
+		}
 		// SQL would take two names that differ only in case for one.
 		if other := seen[strings.ToLower(a.Name)]; other != nil {
 			return a.fault("", "line %d has that name too", other.line)
@@ -54,27 +60,40 @@ func (f *Flow) check() (err error) {
 	if f.Activities, err = top.checkAll(f.Activities); err != nil {
 		return err
 	}
-	for i, o := range f.Outputs {
-		if err := o.check(top, f.Outputs[:i]); err != nil {
+	for _, o := range f.Outputs {
+		if err := o.check(top); err != nil {
 			return settings.LineError{Line: o.line, Cause: fmt.Errorf("output: %w", err)}
 		}
 	}
-	return nil
+	return f.CheckOverlap(func(p Path) string { return filepath.Clean(p.In("folder")) })
 }
 
-func (o Output) check(s scope, earlier []Output) error {
+func (o Output) check(s scope) error {
 	switch a := s[o.Relation]; {
 	case a == nil:
 		return s.lacks(o.Relation)
 	case a.Operator == Read && a.Fields == nil:
 		return fmt.Errorf("%s is an input with no fields, of which nothing has been made", a.Name)
-	case a.Fields.Files() != nil && (o.Path.Text == "-" || strings.HasPrefix(o.Path.Text, "s3://")):
-		return fmt.Errorf("%s has files, so it must go to a folder, here or in a cluster", a.Name)
+	case a.Fields.Files() != nil && strings.HasPrefix(o.Path.Text, "s3://"):
+		return fmt.Errorf("%s has files, which cannot go to S3", a.Name)
 	}
-	for _, other := range earlier {
-		if a, b := filepath.Clean(o.Path.Text)+"/", filepath.Clean(other.Path.Text)+"/"; strings.HasPrefix(a, b) || strings.HasPrefix(b, a) {
-			return fmt.Errorf("%s and %s would overlap in %s", other.Relation, o.Relation, o.Path.Text)
+	return nil
+}
+
+// CheckOverlap refuses two outputs of which one would be, or lie within, the other. It is
+// given the one spelling of each path that is not stored.
+func (f *Flow) CheckOverlap(resolve func(Path) string) error {
+	var places []string
+	for _, o := range f.Outputs {
+		place := resolve(o.Path)
+		if o.Path.Stored() {
+			place = "dfs:" + o.Path.StoredPath()
 		}
+		place = strings.TrimSuffix(place, "/") + "/"
+		if i := slices.IndexFunc(places, func(other string) bool { return strings.HasPrefix(place, other) || strings.HasPrefix(other, place) }); i >= 0 {
+			return settings.LineError{Line: o.line, Cause: fmt.Errorf("output: %s and %s would overlap in %s", f.Outputs[i].Relation, o.Relation, o.Path.Text)}
+		}
+		places = append(places, place)
 	}
 	return nil
 }
@@ -134,7 +153,10 @@ func (s scope) checkOne(a *Activity) error {
 func (s scope) checkSources(a *Activity) error {
 	all := slices.Concat(a.From, a.With)
 	for i, name := range all {
-		key := map[bool]string{true: "from", false: "with"}[i < len(a.From)]
+		key := "from"
+		if i >= len(a.From) {
+			key = "with"
+		}
 		needsFields := isQuery(a.Operator) || a.Operator.RunsOnTuples() && key == "from"
 		switch source := s[name]; {
 		case source == nil:

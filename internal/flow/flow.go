@@ -150,6 +150,14 @@ func (p Path) In(dir string) string {
 	return filepath.Join(dir, p.Text)
 }
 
+// Key tells p from a path that has the same text, but starts from another folder.
+func (p Path) Key() string {
+	if p.In("folder") != (Path{Text: p.Text}).In("folder") {
+		return "-p " + p.Text
+	}
+	return p.Text
+}
+
 // Base returns the name by which a guest sees a side file.
 func (p Path) Base() string { return filepath.Base(strings.TrimPrefix(p.Text, "dfs:")) }
 

@@ -53,6 +53,11 @@ func TestFaultsHaveALineAndACause(t *testing.T) {
 		loop + "      next: b\n      until: d.n > 0":                                   `13: l: in the loop, there is no relation "d"`,
 		loop + "      next: b\n      until: b.n":                                       "13: until must be ACTIVITY.COUNTER",
 		loop + "      next: b\noutputs: {b: x}":                                        "13: output: b is within the loop l",
+		"outputs: {t: 'dfs:/o', u: 'dfs:o/'}":                                          "would overlap",
+		"  a: {filter: f, from: t, args: x y}":                                         "write several as [a, b]",
+		"  a:\n    filter: f\n    from: t\n    reads: k, n":                            "a list is written [k, n]",
+		"outputs:\n  t: -":                                                             `write "-" in quotes`,
+		"  a:\n    from: t\n    sr-query: SELECT k FROM t WHERE k = ':p'":              "as :p, with no quotes",
 		"outputs: {t: out, u: out/u}":                                                  "7: output: t and u would overlap",
 		"  a: {filter: f, from: t}\n---\nname: more":                                   "more after the first YAML document",
 	} {

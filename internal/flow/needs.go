@@ -42,10 +42,10 @@ func (f *Flow) Needs() (needs []Need) {
 			}
 		}
 		for _, p := range a.Programs() {
-			add(ModuleNeed, p.Module.Text, p.Module)
+			add(ModuleNeed, p.Module.Key(), p.Module)
 		}
 		for _, p := range a.SideFiles {
-			add(SideFileNeed, p.Text, p)
+			add(SideFileNeed, p.Key(), p)
 		}
 	}
 	return needs

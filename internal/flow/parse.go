@@ -37,7 +37,9 @@ type parser struct {
 	Flow
 	fromCaller map[string]string
 	given      map[*yaml.Node]bool // values that start with one of those parameters
+	spaced     map[*yaml.Node]bool // those that have a space of their own
 	count      int                 // of activities
+	texts      []string            // the parameters whose defaults are text
 	inLoop     bool
 
 	defaults    manner
@@ -61,7 +63,7 @@ func Parse(file string, text []byte, given map[string]string) (*Flow, error) {
 	if base == "flow.yaml" { // which many folders may have
 		base = filepath.Base(filepath.Dir(file)) + ".yaml"
 	}
-	p := &parser{Flow: Flow{Name: strings.TrimSuffix(base, filepath.Ext(base))}, fromCaller: given, given: map[*yaml.Node]bool{}, moveFilters: true}
+	p := &parser{Flow: Flow{Name: strings.TrimSuffix(base, filepath.Ext(base))}, fromCaller: given, given: map[*yaml.Node]bool{}, spaced: map[*yaml.Node]bool{}, moveFilters: true}
 	err := p.parse(text)
 	if err == nil {
 		err = p.check()
@@ -78,6 +80,12 @@ func Parse(file string, text []byte, given map[string]string) (*Flow, error) {
 
 var syntaxError = regexp.MustCompile(`^line (\d+): (.*)`)
 
+var syntaxHints = []struct{ message, text, advice string }{
+	{"expected ','", "${", `within [ ] and { }, write "${NAME}" in quotes`},
+	{"block sequence entries", ": -", `for stdin or stdout, write "-" in quotes`},
+	{"mapping values are not allowed", ": ", "put a value that has a colon in quotes, or on the lines after a |"},
+}
+
 func (p *parser) parse(text []byte) error {
 	if len(text) > MaxFileBytes {
 		return errors.New("longer than the limit of 1 MiB")
@@ -85,8 +93,12 @@ func (p *parser) parse(text []byte) error {
 	top, err := settings.Document(text)
 	if m := syntaxError.FindStringSubmatch(fmt.Sprint(err)); m != nil {
 		line, _ := strconv.Atoi(m[1])
-		if strings.Contains(m[2], "expected ','") && strings.Contains(string(text), "${") {
-			m[2] += `; within [ ] and { }, write "${NAME}" in quotes`
+		lines := strings.Split(string(text), "\n")
+		for _, hint := range syntaxHints {
+			// YAML may blame the line before.
+			if strings.Contains(m[2], hint.message) && strings.Contains(strings.Join(lines[min(line-1, len(lines)):min(line+1, len(lines))], "\n"), hint.text) {
+				m[2] += "; " + hint.advice
+			}
 		}
 		return settings.LineError{Line: line, Cause: errors.New(m[2])}
 	} else if err != nil {
@@ -144,11 +156,15 @@ func (p *parser) readParameters(section *yaml.Node) error {
 			} else if !isGiven {
 				value = n.Value
 			}
-			p.Parameters[name] = value
+			if p.Parameters[name] = value; n.Tag == "!!str" {
+				p.texts = append(p.texts, name)
+			}
 			return checkName("parameter", name)
 		})(section)
-		if err != nil {
-			return settings.At(section, err)
+		if errors.As(err, new(settings.LineError)) {
+			return err
+		} else if err != nil {
+			return settings.At(section, fmt.Errorf("parameters %w", err))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.fromCaller)) {
@@ -167,8 +183,8 @@ func (p *parser) substitute(n, skipped *yaml.Node, room *int) (err error) {
 		switch isKey := n.Kind == yaml.MappingNode && i%2 == 0; {
 		case isKey || child == skipped:
 		case n.Kind == yaml.MappingNode && child.Kind == yaml.ScalarNode && isQuery(Operator(settings.Fold(n.Content[i-1].Value))):
-			if m := reference.FindStringSubmatch(child.Value); m != nil && p.Parameters[m[1]] != "" {
-				return settings.At(child, fmt.Errorf("in a query, write the parameter %s as :%s, with no quotes", m[0], m[1]))
+			if m := misplaced.FindStringSubmatch(child.Value); m != nil && p.declares(m[1]+m[2]) {
+				return settings.At(child, fmt.Errorf("in a query, write the parameter %s as :%s, with no quotes", m[0], m[1]+m[2]))
 			}
 		default:
 			if err := p.substitute(child, skipped, room); err != nil {
@@ -176,6 +192,7 @@ func (p *parser) substitute(n, skipped *yaml.Node, room *int) (err error) {
 			}
 		}
 	}
+	p.spaced[n] = strings.Contains(n.Value, " ")
 	if m := reference.FindStringSubmatch(n.Value); m != nil && n.Kind == yaml.ScalarNode {
 		_, isGiven := p.fromCaller[m[1]]
 		p.given[n] = isGiven && strings.HasPrefix(n.Value, m[0])
@@ -196,6 +213,14 @@ func (p *parser) substitute(n, skipped *yaml.Node, room *int) (err error) {
 	return settings.At(n, err)
 }
 
+// misplaced matches what would stay text in a query.
+var misplaced = regexp.MustCompile(`\$\{([\w-]+)\}|':(\w+)'`)
+
+func (p *parser) declares(parameter string) bool {
+	_, declared := p.Parameters[parameter]
+	return declared
+}
+
 func isQuery(o Operator) bool { return o == SRQuery || o == MRQuery }
 
 var validName = regexp.MustCompile(`^\pL[\pL\pN_-]*$`)
@@ -208,6 +233,9 @@ func checkName(kind, name string) error {
 }
 
 func unknown(kind, name string, known []string) error {
+	if strings.Contains(name, ",") {
+		return fmt.Errorf("there is no %s %.80q; a list is written [%.80s]", kind, name, name)
+	}
 	if len(known) == 0 {
 		return fmt.Errorf("there is no %s %.80q, nor any other", kind, name)
 	}

@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/query"
+	"github.com/motley/motley/internal/sqlbox"
 	"github.com/motley/motley/internal/tuple"
 )
 
@@ -201,6 +203,9 @@ func (s scope) checkJob(a *Activity) error {
 
 func (s scope) checkQuery(a *Activity) error {
 	for _, name := range slices.Concat(a.From, a.With) {
+		if sqlbox.Reserved(name) {
+			return a.fault("from", "SQL keeps names such as %s for itself", name)
+		}
 		a.Query.Tables = append(a.Query.Tables, plan.Table{Name: name, Fields: s[name].Fields})
 	}
 	for _, name := range a.From {
@@ -215,7 +220,11 @@ func (s scope) checkQuery(a *Activity) error {
 		return a.fault("partitions", "partitions need by: the fields that divide the tuples")
 	}
 	columns, used, err := query.Describe(*a.Query)
-	if a.Query.Parameters = used; err != nil {
+	a.Query.Parameters, a.Query.Texts = used, slices.DeleteFunc(slices.Clone(a.Query.Texts), func(name string) bool { return used[name] == "" })
+	if strings.Contains(fmt.Sprint(err), `near "-"`) {
+		err = fmt.Errorf("%w; in SQL, a name that has a - needs double quotes", err)
+	}
+	if err != nil {
 		return a.fault(string(a.Operator), "%v", err)
 	}
 	if a.Fields == nil {

@@ -55,6 +55,9 @@ type Reader struct {
 	// Reject, if set, is told of a malformed record, and may let reading go on.
 	Reject func(Position, error) error
 
+	// Check, if set, says why the line that a row has become is malformed.
+	Check func(line []byte) error
+
 	// Omit, if set, says which records to leave out, by where they start. It is asked
 	// about the offset -1 for a whole piece.
 	Omit func(piece int, offset int64) bool
@@ -267,6 +270,11 @@ func (r *Reader) add(fields [][]byte) error {
 		}
 		if len(line) > record.MaxSize {
 			return malformed{record.ErrTooLong}
+		}
+		if r.Check != nil {
+			if err := r.Check(line); err != nil {
+				return malformed{err}
+			}
 		}
 		r.batch = r.batch.Append(line, len(record.FirstFields(line, r.KeyFields)))
 	}

@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/motley/motley/internal/tuple"
+import (
+	"github.com/motley/motley/internal/builtin"
+	"github.com/motley/motley/internal/tuple"
+)
 
 // An Operator is what a [Step] does to tuples.
 type Operator string
@@ -43,12 +46,19 @@ type Step struct {
 	Reads  []string // what the program is given after the keys
 	Keeps  []string
 	Prints tuple.Schema
+	Zeros  bool // AddKey makes a lone missing value 0
+}
+
+// Combines reports whether s is a reduce that a job's built-in gives exactly, with its combiner.
+func (s Step) Combines() bool {
+	return s.Program.Builtin == builtin.Count || s.Program.Builtin == builtin.Sum && s.In.Pick(s.Reads)[0].Type == tuple.Integer
 }
 
 // A Query is SQL over a task's sources, each of which is one table.
 type Query struct {
 	SQL        string
 	Parameters map[string]string
+	Texts      []string // the parameters that are text, whatever they look like
 	Tables     []Table
 }
 

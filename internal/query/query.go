@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -42,7 +44,7 @@ func Describe(q plan.Query) (columns tuple.Schema, used map[string]string, err e
 				}
 			}
 		}
-		used, err = bindParameters(stmt, q.Parameters)
+		used, err = bindParameters(stmt, q)
 		return err
 	})
 	return columns, used, err
@@ -53,12 +55,14 @@ type Loader func(table int, tuples record.Source) error
 
 // Run lets fill load the tables, and gives put the query's rows. What does not fit in
 // memory goes in temporary files.
-func Run(q plan.Query, memoryBytes int64, fill func(Loader) error, put func(record.Batch) error) error {
+func Run(q plan.Query, memoryBytes int64, seed [32]byte, fill func(Loader) error, put func(record.Batch) error) error {
 	limits := sqlbox.Limits{MemoryBytes: memoryBytes, ValueBytes: record.MaxSize}
 	return sqlbox.With(context.Background(), "", limits, func(db sqlbox.DB) error {
 		// The tables, an index and a sort may each fill a cache.
 		settings := fmt.Sprintf("PRAGMA temp_store = FILE; PRAGMA journal_mode = OFF; PRAGMA page_size = 16384; PRAGMA cache_size = %d; BEGIN", -memoryBytes/8/1024)
-		if err := cmp.Or(db.Exec(settings), createTables(db, q)); err != nil {
+		random := rand.NewChaCha8(seed) // so that a second attempt draws the same
+		err := db.CreateFunction("random", 0, sqlite3.INNOCUOUS, func(ctx sqlite3.Context, _ ...sqlite3.Value) { ctx.ResultInt64(int64(random.Uint64())) })
+		if err := cmp.Or(err, db.Exec(settings), createTables(db, q)); err != nil {
 			return err
 		}
 		if err := fill(func(table int, tuples record.Source) error { return load(db, q.Tables[table], tuples) }); err != nil {
@@ -66,7 +70,7 @@ func Run(q plan.Query, memoryBytes int64, fill func(Loader) error, put func(reco
 		}
 		stmt, err := db.Select(q.SQL)
 		if err == nil {
-			_, err = bindParameters(stmt, q.Parameters)
+			_, err = bindParameters(stmt, q)
 		}
 		if err != nil {
 			return err
@@ -126,15 +130,15 @@ func bindField(stmt *sqlite3.Stmt, param int, t tuple.Type, field []byte) error 
 // number leaves out text such as 007, which is more likely a code.
 var number = regexp.MustCompile(`^-?(0|[1-9]\d{0,17})(\.\d+)?([eE][-+]?\d{1,2})?$`)
 
-func bindParameters(stmt *sqlite3.Stmt, parameters map[string]string) (used map[string]string, err error) {
+func bindParameters(stmt *sqlite3.Stmt, q plan.Query) (used map[string]string, err error) {
 	used = map[string]string{}
 	for i := 1; i <= stmt.BindCount() && err == nil; i++ {
 		name := strings.TrimPrefix(stmt.BindName(i), ":")
-		value, given := parameters[name]
+		value, given := q.Parameters[name]
 		switch used[name] = value; {
 		case !given:
 			err = fmt.Errorf("there is no parameter %q", cmp.Or(name, "?"))
-		case !number.MatchString(value):
+		case !number.MatchString(value) || slices.Contains(q.Texts, name):
 			err = stmt.BindText(i, value)
 		case strings.ContainsAny(value, ".eE"):
 			err = bindField(stmt, i, tuple.Float, []byte(value))

@@ -148,7 +148,9 @@ func OneOrMore[T any](dest *[]T, one func(*T) Reader) Reader {
 func Scalar[T any](dest *T, wanted string, parse func(string) (T, bool)) Reader {
 	return func(n *yaml.Node) error {
 		value, ok := parse(strings.TrimSpace(n.Value))
-		if !ok || n.Kind != yaml.ScalarNode {
+		if n.Kind != yaml.ScalarNode {
+			return fmt.Errorf("must be %s, not a list or a mapping", wanted)
+		} else if !ok {
 			return fmt.Errorf("must be %s, not %.50q", wanted, n.Value)
 		}
 		*dest = value

@@ -83,14 +83,19 @@ func (db DB) Select(query string) (*sqlite3.Stmt, error) {
 }
 
 func authorize(action sqlite3.AuthorizerActionCode, table, _, _, _ string) sqlite3.AuthorizerReturnCode {
-	table = strings.ToLower(table)
 	switch {
 	case action == sqlite3.AUTH_SELECT, action == sqlite3.AUTH_FUNCTION, action == sqlite3.AUTH_RECURSIVE:
-	case action == sqlite3.AUTH_READ && !strings.HasPrefix(table, "sqlite_") && !strings.HasPrefix(table, "pragma_"):
+	case action == sqlite3.AUTH_READ && !Reserved(table):
 	default:
 		return sqlite3.AUTH_DENY
 	}
 	return sqlite3.AUTH_OK
+}
+
+// Reserved reports whether a table's name is one of SQLite's own.
+func Reserved(table string) bool {
+	table = strings.ToLower(table)
+	return strings.HasPrefix(table, "sqlite_") || strings.HasPrefix(table, "pragma_")
 }
 
 // plain leaves out the library's prefixes.

@@ -28,6 +28,8 @@ type operator struct {
 	given, kept []int // the places of those fields
 	unread      record.Batch
 	paused      bool // the guest has been given the end, and there is more
+	ended       bool // it has read its input to the end
+	offered     int  // lines, to this guest
 	group       []byte
 	taken       int64 // tuples, or a reduce's groups
 
@@ -36,8 +38,12 @@ type operator struct {
 	pending  record.Batch
 	answered int // bytes of that
 
-	printed        checker
-	holds          bool // the files that its lines name are complete only once the guest has ended
+	printed checker
+
+	// The files that a guest names are complete only once it has ended, so its lines are held. Each
+	// tuple or group then gets a fresh guest, whose files no other can overwrite.
+	holds bool
+
 	fields         [][]byte
 	line           []byte
 	input, results record.Batch
@@ -78,21 +84,28 @@ func (o *operator) runOnce() error {
 	if o.holds {
 		g.Collect = o.collect
 	}
-	o.paused = false
+	o.paused, o.ended, o.offered = false, false, 0
 	err := o.converse(g, o.step.Program, protocol.Map, record.SourceFunc(o.give), o.take)
-	if o.named != nil && o.named.err != nil { // which a guest may have ignored
+	_, own := err.(guestError) //nolint:errorlint // that of another step is wrapped
+	switch {
+	case o.named != nil && o.named.err != nil: // which a guest may have ignored
 		return o.named.err
-	}
-	// A guest that has stopped reading leaves the rest unanswered.
-	for err == nil {
-		if _, err = o.give(); len(o.pending) > o.answered && o.step.Operator != plan.FilterTuples {
-			return o.breach("printed nothing for %s; it must read all of its input, and print one line for each %s", o.firstUnanswered(), o.unit())
-		}
-		o.pending, o.answered = o.pending[:0], 0
-	}
-	if !errors.Is(err, io.EOF) {
+	case own:
+		return fmt.Errorf("%s: %w", o.step.Activity, err)
+	case err != nil:
 		return err
 	}
+	early := !o.ended
+	if _, err := o.give(); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	switch {
+	case len(o.pending) > o.answered && o.step.Operator != plan.FilterTuples:
+		return o.breach("printed nothing for %s; it must read all of its input, and print one line for each %s", o.firstUnanswered(), o.unit())
+	case early && o.offered > 1 && o.step.Operator != plan.MapTuples: // whose count of lines says enough
+		return o.breach("ended before the end of its input; it must read all of that, or be given tuples: 1")
+	}
+	o.pending, o.answered = o.pending[:0], 0
 	return o.flush()
 }
 
@@ -116,7 +129,8 @@ func (o *operator) firstUnanswered() string {
 }
 
 // give returns the next lines for the guest.
-func (o *operator) give() (record.Batch, error) {
+func (o *operator) give() (_ record.Batch, err error) {
+	defer func() { o.ended = err != nil }()
 	if o.paused {
 		return nil, io.EOF
 	}
@@ -129,7 +143,7 @@ func (o *operator) give() (record.Batch, error) {
 	for o.input = o.input[:0]; len(o.unread) > 0 && !o.paused; {
 		r := o.unread.First()
 		if o.paused = !o.offer(r.Line()); !o.paused {
-			o.input, o.unread = o.input.Append(o.line, 0), o.unread[len(r):]
+			o.input, o.unread, o.offered = o.input.Append(o.line, 0), o.unread[len(r):], o.offered+1
 		}
 	}
 	if len(o.input) == 0 {
@@ -157,12 +171,11 @@ func (o *operator) offer(line []byte) bool {
 		}
 	}
 	switch key := o.line[:keySize]; {
-	case o.step.Operator == plan.SplitTuples:
-		return true
 	case o.step.Operator == plan.ReduceTuples && o.taken > 0 && bytes.Equal(key, o.group):
 		return true
-	case len(o.pending)-o.answered > maxUnanswered:
+	case len(o.pending)-o.answered > maxUnanswered || o.holds && o.offered > 0:
 		return false
+	case o.step.Operator == plan.SplitTuples:
 	case o.step.Operator == plan.ReduceTuples:
 		o.group, o.pending = append(o.group[:0], key...), o.pending.Append(key, keySize)
 	case o.step.Operator == plan.FilterTuples:
@@ -187,7 +200,7 @@ func (o *operator) take(b record.Batch, _ int) error {
 		return o.flush()
 	}
 	if len(o.results) > record.MaxSize {
-		return o.breach("printed more than 64 MiB of tuples that name files; give it fewer at a time")
+		return o.breach("printed more than 64 MiB of tuples that name files")
 	}
 	return nil
 }

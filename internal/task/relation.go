@@ -118,7 +118,7 @@ func (a *attempt) query(put func(record.Batch) error) error {
 		})
 	}
 	return a.host.RunQuery(func() error {
-		return query.Run(*a.Work.Query, a.Settings.MemoryBytes, fill, func(b record.Batch) error {
+		return query.Run(*a.Work.Query, a.Settings.MemoryBytes, a.derive(forGuest, 0), fill, func(b record.Batch) error {
 			a.host.Report("")
 			return put(b)
 		})

@@ -8,6 +8,8 @@ import (
 	"io"
 	"iter"
 
+	"github.com/motley/motley/internal/builtin"
+	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/record"
 	"github.com/motley/motley/internal/tuple"
@@ -21,7 +23,9 @@ func (a *attempt) through(steps []plan.Step, produce producer) producer {
 	for _, step := range steps {
 		before := produce
 		produce = func(put func(record.Batch) error) error {
-			if !step.Program.IsGuest() {
+			if step.Program.Builtin != "" {
+				return (&fold{step: step}).run(before, put)
+			} else if !step.Program.IsGuest() {
 				return before(a.rewriter(step, put))
 			}
 			src, stop := pull(before)
@@ -98,10 +102,27 @@ func keyAdder(step plan.Step) func(record.Batch, record.Record) (record.Batch, e
 		if len(reads) > 0 {
 			line = tuple.AppendPicked(append(line, '\t'), fields, reads)
 		}
+		if step.Zeros && len(line) == keySize+len("\t") {
+			line = append(line, '0')
+		}
 		if len(line) > record.MaxSize {
 			return out, record.ErrTooLong
 		}
 		return out.Append(line, keySize), nil
+	}
+}
+
+// checkAtOnce has a reader check its rows, if they go straight to a step that does. Only the
+// reader can tell where a bad one lies.
+func (a *attempt) checkAtOnce(r *input.Reader, s plan.Source) {
+	if steps := a.Work.Steps; len(steps) > 0 && steps[0].Operator == plan.CheckTuples && s.Map.Builtin == builtin.Identity && s.Format.Columns != nil {
+		c := checker{schema: steps[0].Prints}
+		r.Check = func(line []byte) error {
+			if _, err := c.check(line); err != nil {
+				return fmt.Errorf("in the row with the values %.200q, %w; skip-bad-records would leave it out", c.fields, err)
+			}
+			return nil
+		}
 	}
 }
 

@@ -166,6 +166,7 @@ func (a *attempt) mapInto(out record.Sink) error {
 	} else {
 		err = a.eachSource(func(r *input.Reader, s plan.Source) error {
 			r.Reject = a.skipRecord
+			a.checkAtOnce(r, s)
 			return a.run(s.Map, protocol.Map, record.SourceFunc(a.read), out)
 		})
 	}

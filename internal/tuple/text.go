@@ -2,6 +2,7 @@ package tuple
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -86,4 +87,16 @@ func (t Type) Canonical(field []byte) []byte {
 		return AppendEscaped(nil, Unescape(field))
 	}
 	return field
+}
+
+// Compare orders two checked numbers.
+func (t Type) Compare(a, b []byte) int {
+	if t == Integer {
+		m, _ := strconv.ParseInt(string(a), 10, 64)
+		n, _ := strconv.ParseInt(string(b), 10, 64)
+		return cmp.Compare(m, n)
+	}
+	x, _ := strconv.ParseFloat(string(a), 64)
+	y, _ := strconv.ParseFloat(string(b), 64)
+	return cmp.Compare(x, y)
 }

@@ -35,7 +35,6 @@ type Catalog struct {
 
 	path      string
 	journal   *journal.Journal // or nil
-	queries   chan struct{}    // has a token for each user's query that is running
 	writer    *conn
 	readers   chan *conn
 	untrimmed int
@@ -57,7 +56,7 @@ type change struct {
 // one machine's history, which several processes may share, and whose last changes a
 // power cut may undo.
 func Open(ctx context.Context, path string, j *journal.Journal) (*Catalog, error) {
-	c := &Catalog{path: path, queries: make(chan struct{}, queriesAtOnce), journal: j, readers: make(chan *conn, readers), wake: make(chan struct{}, 1), done: make(chan struct{})}
+	c := &Catalog{path: path, journal: j, readers: make(chan *conn, readers), wake: make(chan struct{}, 1), done: make(chan struct{})}
 	err := c.open(ctx, path)
 	go c.run(context.WithoutCancel(ctx))
 	if err == nil {

@@ -33,5 +33,9 @@ func (tx *Tx) Forget(now time.Time, keep time.Duration) (more bool) {
 			more = tx.exec("DELETE FROM "+old.table+" WHERE "+old.rows, cutoff) > 0 || more
 		}
 	}
+	const oldRelations = " WHERE relation != x'' AND ended <= ?"
+	if cutoff := now.Add(-RelationTime); tx.number("SELECT EXISTS (SELECT 1 FROM activities"+oldRelations+")", cutoff) != 0 {
+		tx.exec("UPDATE activities SET relation = x''"+oldRelations, cutoff)
+	}
 	return more
 }

@@ -1,10 +1,12 @@
 package catalog
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"os"
+	"path/filepath"
 	"reflect"
 	"time"
 
@@ -13,6 +15,9 @@ import (
 
 	"github.com/motley/motley/manager/journal"
 )
+
+// maxBlobBytes keeps a value well within SQLite's memory, whose end would be a panic.
+const maxBlobBytes = 128 << 20
 
 type conn struct {
 	db       *sqlite3.Conn
@@ -26,7 +31,8 @@ func openConn(path string) (*conn, error) {
 			return nil, err
 		}
 	}
-	db, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE)
+	path, _ = filepath.Abs(path) // so that it cannot be taken for a URI
+	db, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), 8*maxBlobBytes), path)
 	if err != nil {
 		return nil, err
 	}
@@ -98,6 +104,9 @@ func bind(stmt *sqlite3.Stmt, param int, arg any) error {
 	case string:
 		return stmt.BindText(param, arg)
 	case []byte:
+		if len(arg) > maxBlobBytes {
+			return fmt.Errorf("a list of files or tasks is longer than the limit of %d MiB", maxBlobBytes>>20)
+		}
 		return stmt.BindBlob(param, append([]byte{}, arg...)) // nil would be NULL
 	}
 	return fmt.Errorf("cannot store a %T", arg)

@@ -19,55 +19,70 @@ import (
 
 // The limits on a user's query.
 const (
-	queryTime                    = 10 * time.Second
-	queryMemory, maxValueBytes   = 128 << 20, 256 << 10
-	maxRows, maxAnswerBytes      = 100_000, 16 << 20
-	queriesAtOnce, valueOverhead = 4, 16
+	queryTime                  = 10 * time.Second
+	queryMemory, maxValueBytes = 128 << 20, 256 << 10
+	maxRows, maxAnswerBytes    = 100_000, 16 << 20
+	valueOverhead              = 16
 )
 
 //go:embed views.sql
 var views string
 
-// Select runs a user's query over the views of what that user may see.
-func (c *Catalog) Select(ctx context.Context, who api.Token, nodes []api.Node, query string) (table api.Table, err error) {
-	select {
-	case c.queries <- struct{}{}:
-		defer func() { <-c.queries }()
-	case <-ctx.Done():
-		return table, ctx.Err()
-	}
+// A Query is a user's SQL over the views of what that user may see of the catalog at Path.
+type Query struct {
+	Path  string
+	Who   api.Token
+	Nodes []api.Node
+	SQL   string
+}
+
+// Run returns within the time limit, but SQLite may then go on inside a function. So the
+// process should end soon after.
+func (q Query) Run(ctx context.Context) (api.Table, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, queryTime, fmt.Errorf("the query took longer than the limit of %s", queryTime))
 	defer cancel()
-	err = sqlbox.With(ctx, ":memory:", sqlbox.Limits{MemoryBytes: queryMemory, ValueBytes: maxValueBytes}, func(db sqlbox.DB) error {
-		if err := c.showViews(db, who, nodes); err != nil {
+	var table api.Table
+	done := make(chan error, 1)
+	go func() { done <- q.run(ctx, &table) }()
+	select {
+	case err := <-done:
+		return table, err
+	case <-ctx.Done():
+		return api.Table{}, context.Cause(ctx)
+	}
+}
+
+func (q Query) run(ctx context.Context, table *api.Table) error {
+	err := sqlbox.With(ctx, ":memory:", sqlbox.Limits{MemoryBytes: queryMemory, ValueBytes: maxValueBytes}, func(db sqlbox.DB) error {
+		if err := q.showViews(db); err != nil {
 			return err
 		}
-		stmt, err := db.Select(query)
+		stmt, err := db.Select(q.SQL)
 		if err == nil {
-			table, err = readTable(stmt)
+			*table, err = readTable(stmt)
 		}
 		return err
 	})
 	if err != nil && strings.HasPrefix(err.Error(), "no such table") {
 		err = fmt.Errorf("%w; the views are runs, activities, jobs, tasks, attempts, counters, files, job_files and nodes", err)
 	}
-	return table, err
+	return err
 }
 
 var macro = regexp.MustCompile(`\$(\w+)(?:\(([\w.]+)\))?`)
 
 // showViews attaches the catalog under a name that cannot be guessed, and hides each of
 // its tables behind a view of the same name.
-func (c *Catalog) showViews(db sqlbox.DB, who api.Token, nodes []api.Node) error {
+func (q Query) showViews(db sqlbox.DB) error {
 	macros := map[string]string{
-		"catalog": "c" + rand.Text(), "fence": "LIMIT -1", "owns": "? = " + sqlite3.Quote(who.Name),
+		"catalog": "c" + rand.Text(), "fence": "LIMIT -1", "owns": "? = " + sqlite3.Quote(q.Who.Name),
 		"time":    "strftime('%Y-%m-%d %H:%M:%f', nullif(?, 0) / 1000.0, 'unixepoch')",
 		"seconds": fmt.Sprintf("(iif(ended, ended, %d) - ?) / 1000.0", time.Now().UnixMilli()),
 	}
-	if who.Role == api.Admin {
+	if q.Who.Role == api.Admin {
 		macros["owns"], macros["fence"] = "1", ""
 	}
-	if macros["sees"] = macros["owns"]; who.Role == api.Viewer {
+	if macros["sees"] = macros["owns"]; q.Who.Role == api.Viewer {
 		macros["sees"] = "1"
 	}
 	script := macro.ReplaceAllStringFunc(views, func(use string) string {
@@ -75,8 +90,8 @@ func (c *Catalog) showViews(db sqlbox.DB, who api.Token, nodes []api.Node) error
 		return strings.Replace(macros[m[1]], "?", m[2], 1)
 	})
 	tx := &Tx{conn: &conn{db.Conn, map[string]*sqlite3.Stmt{}}}
-	tx.err = db.Exec(fmt.Sprintf("PRAGMA temp_store = MEMORY; PRAGMA busy_timeout = 5000; ATTACH %s AS %s; %s", sqlite3.Quote(c.path), macros["catalog"], script))
-	for _, n := range nodes {
+	tx.err = db.Exec(fmt.Sprintf("PRAGMA temp_store = MEMORY; PRAGMA busy_timeout = 5000; ATTACH %s AS %s; %s", sqlite3.Quote(q.Path), macros["catalog"], script))
+	for _, n := range q.Nodes {
 		tx.run("INSERT INTO main.nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", n.Name, n.Rack, n.State, n.Platform, n.Cores, n.MemoryBytes,
 			n.EAC, n.Running, n.Speed, n.OthersCores, n.OthersMemoryBytes, n.Space.UsedBytes, n.Space.FreeBytes)
 	}

@@ -52,14 +52,14 @@ func TestQueriesAreConfined(t *testing.T) {
 		"SELECT " + strings.Repeat("1, ", 50_000) + "1":        "longer than the limit",
 		"SELECT " + strings.Repeat("(", 40_000) + "1":          "",
 	} {
-		table, err := c.Select(t.Context(), api.Token{Name: "bob", Role: api.User}, nil, query)
+		table, err := Query{Path: c.path, Who: api.Token{Name: "bob", Role: api.User}, SQL: query}.Run(t.Context())
 		if got := fmt.Sprint(table.Rows, err); !strings.Contains(got, want) || (err == nil) != strings.HasPrefix(want, "[[") {
 			t.Errorf("%.100s: got %.200s, want %s", query, got, want)
 		}
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := c.Select(ctx, api.Token{Role: api.Admin}, nil, endless+"SELECT count(*) FROM r"); err == nil {
+	if _, err := (Query{Path: c.path, SQL: endless + "SELECT count(*) FROM r"}).Run(ctx); err == nil {
 		t.Error("an endless query has ended well")
 	}
 }

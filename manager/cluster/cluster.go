@@ -72,6 +72,7 @@ type Server struct {
 	keeper    *storage.Keeper
 	manager   *manager.Manager
 	sessions  auth.Sessions
+	queries   chan struct{} // has a token for each user's query that is running
 
 	joining      sync.Mutex // held while a node's record is changed
 	settingPools sync.Mutex // so that the core hears of changes in the catalog's order
@@ -88,7 +89,7 @@ type Server struct {
 
 // Start starts a manager, which runs until ctx ends.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	s := &Server{Config: config, jobs: map[plan.JobID]*runningJob{}, runs: map[api.RunID]*runningFlow{}}
+	s := &Server{Config: config, jobs: map[plan.JobID]*runningJob{}, runs: map[api.RunID]*runningFlow{}, queries: make(chan struct{}, queriesAtOnce)}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
 	if err := s.start(); err != nil {
 		s.stop(err)

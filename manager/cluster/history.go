@@ -28,18 +28,6 @@ func describeFile(tx *catalog.Tx) func(input.File) catalog.Use {
 	}
 }
 
-func (s *Server) selectHistory(ctx context.Context, c caller, q api.Statement) (api.Table, error) {
-	nodes, err := s.listNodes(ctx, c, api.None{})
-	if err != nil {
-		return api.Table{}, err
-	}
-	table, err := s.catalog.Select(ctx, c.Token, nodes.Nodes, q.SQL)
-	if err != nil && ctx.Err() == nil {
-		err = api.Invalid("%v", err)
-	}
-	return table, err
-}
-
 func (s *Server) trace(_ context.Context, c caller, q api.TraceQuery) (api.Lineage, error) {
 	return catalog.Get(s.catalog, func(tx *catalog.Tx) (api.Lineage, error) {
 		identities := tx.Identities(q.Digests)

@@ -6,9 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/motley/motley/internal/api"
@@ -26,6 +24,8 @@ type runWork struct {
 	Sources workflow.Sources
 	Admin   bool
 }
+
+const maxRunFiles = 500_000
 
 // A runningFlow is a run that the catalog has no ending for yet.
 type runningFlow struct {
@@ -61,7 +61,7 @@ func (s *Server) submitFlow(_ context.Context, c caller, spec api.FlowSpec) (api
 		work.Spec.Sources = nil
 		run := api.Run{Name: f.Name, Owner: c.Name, State: api.Running, Submitted: r.Now.UTC(), Parameters: f.Parameters, Plan: f.Outline()}
 		run.ID = tx.AddRun(run, cmp.Or(spec.Key, rand.Text()), "", catalog.NewBlob(work))
-		for _, file := range r.reads {
+		for _, file := range slices.Compact(slices.Sorted(slices.Values(r.reads))) {
 			tx.PinForRun(run.ID, file)
 		}
 		return run, nil
@@ -83,6 +83,9 @@ func (r *resolver) flowSources(f *flow.Flow, spec api.FlowSpec) (workflow.Source
 		}
 		if err == nil {
 			err = r.findNeed(all, need, sources)
+		}
+		if len(r.reads) > maxRunFiles {
+			err = api.Invalid("the workflow reads more than the limit of %d files", maxRunFiles)
 		}
 		if err != nil {
 			return all, need.Blame(spec.File, err)
@@ -275,12 +278,15 @@ func (s *Server) readRelation(_ context.Context, c caller, q api.RelationQuery) 
 		}
 		relation, err := workflow.Find(tx, run, q)
 		parts, made := relation.Published()
-		for _, f := range slices.Concat(parts, made) {
-			if _, kept := tx.EntryByID(f.Stored); !kept && f.Size > 0 {
+		for i, f := range slices.Concat(parts, made) {
+			if e, kept := tx.EntryByID(f.Stored); (!kept || e.Trash != 0) && f.Size > 0 {
 				return workflow.ErrGone
 			}
-			list := map[bool]*[]api.File{false: &found.Parts, true: &found.Made}[strings.Contains(f.Name, "/")]
-			*list = append(*list, api.File{ID: f.Stored, Path: path.Clean(f.Name), Size: f.Size, Digest: f.Digest})
+			if file := (api.File{ID: f.Stored, Path: f.Name, Size: f.Size, Digest: f.Digest}); i < len(parts) {
+				found.Parts = append(found.Parts, file)
+			} else {
+				found.Made = append(found.Made, file)
+			}
 		}
 		return err
 	})

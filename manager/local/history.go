@@ -38,7 +38,7 @@ func OpenHistory(ctx context.Context, dir string, process *scratch.Dir) (*Histor
 	if me, err := user.Current(); err == nil {
 		h.Owner = me.Username
 	}
-	path := filepath.Join(dir, "history.db")
+	path := h.path()
 	// SQLite does not wait for another process that is turning a new file into a database.
 	lock := flock.New(path + ".lock")
 	err := lock.Lock()
@@ -52,6 +52,8 @@ func OpenHistory(ctx context.Context, dir string, process *scratch.Dir) (*Histor
 	return h, h.Sweep()
 }
 
+func (h *History) path() string { return filepath.Join(h.dir, "history.db") }
+
 // Sweep ends the work of commands that have died.
 func (h *History) Sweep() error {
 	return h.Update(func(tx *catalog.Tx) error {
@@ -64,9 +66,11 @@ func (h *History) Sweep() error {
 	})
 }
 
-// Close deletes a little of the oldest history, and closes it.
+// Close deletes old history for a moment at most, and closes it.
 func (h *History) Close() error {
-	h.Queue(func(tx *catalog.Tx) error { tx.Forget(time.Now(), catalog.DefaultHistoryTime); return nil })
+	for start, more := time.Now(), true; more && time.Since(start) < 200*time.Millisecond; {
+		more, _ = catalog.Make(h.Catalog, func(tx *catalog.Tx) (bool, error) { return tx.Forget(time.Now(), catalog.DefaultHistoryTime), nil }) // else a later command does
+	}
 	return h.Catalog.Close()
 }
 

@@ -77,7 +77,7 @@ func (h *History) Relation(ctx context.Context, q api.RelationQuery) (workflow.R
 // Select runs a query over the views of history.
 func (h *History) Select(ctx context.Context, query string) (api.Table, error) {
 	self := api.Node{Machine: api.Machine{Name: "local", Platform: runtime.GOOS + "/" + runtime.GOARCH, Cores: float64(runtime.GOMAXPROCS(0))}, State: "ready", Speed: 1}
-	return h.Catalog.Select(ctx, api.Token{Role: api.Admin}, []api.Node{self}, query)
+	return catalog.Query{Path: h.path(), Who: api.Token{Role: api.Admin}, Nodes: []api.Node{self}, SQL: query}.Run(ctx)
 }
 
 // Lineage tells what made some files and what was made from them. It knows them by their

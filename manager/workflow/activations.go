@@ -30,6 +30,7 @@ type activations struct {
 	*execution
 	job      plan.Job
 	ids      []plan.TaskID
+	starts   []int // the place of each stage's first task
 	keys     []string
 	done     []*activation
 	kept     []bool
@@ -67,6 +68,7 @@ func (all *activations) name(shared string) {
 	var everything string
 	for s, stage := range all.job.Stages {
 		var own []string
+		all.starts = append(all.starts, len(all.keys))
 		for i := range stage.Tasks {
 			facts := []any{shared, s, i, stage.Tasks, stage.Work.Partitions, everything}
 			for _, p := range stage.Reads(i) {
@@ -107,7 +109,7 @@ func (all *activations) history() (records []core.Record) {
 }
 
 func (all *activations) finish(tx *catalog.Tx, r core.Record, files []input.File) {
-	place := slices.Index(all.ids, plan.TaskID{Stage: r.Attempt.Stage}) + r.Attempt.Index
+	place := all.starts[r.Attempt.Stage] + r.Attempt.Index
 	for i, made := range r.Task.Made {
 		files[1+i].Name = made.Name
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +24,7 @@ type execution struct {
 	chain  flow.Chain
 	round  int
 	inputs map[string]*result
+	source Relation // of an input: the user's files
 
 	shared string // a digest of what each activation depends on, besides its own input
 }
@@ -56,6 +58,9 @@ type memo struct {
 // run gives the chain's result, and keeps its rows in the catalog up to date.
 func (x *execution) run(ctx context.Context) (r result, err error) {
 	last := x.chain.Last()
+	if last.Operator == flow.Read {
+		x.source = x.sourceOf(last)
+	}
 	row := catalog.Activity{Run: x.Run.ID, Activity: api.Activity{Round: x.round, State: api.Running, Started: time.Now()}}
 	switch {
 	case last.Operator == flow.Loop:
@@ -63,7 +68,7 @@ func (x *execution) run(ctx context.Context) (r result, err error) {
 			r, row.Reason, err = x.loop(ctx)
 		}
 	case last.Operator == flow.Read && last.Fields == nil:
-		r = result{Relation: x.source(), raw: true}
+		r = result{Relation: x.source, raw: true}
 	default:
 		r, err = x.reuseOrMake(ctx, &row)
 		r.format = last.Format()
@@ -79,10 +84,13 @@ func (x *execution) run(ctx context.Context) (r result, err error) {
 	row.Ended, row.Tuples, row.Bytes = time.Now(), r.Tuples, r.size()
 	row.Activations, row.Kept, row.Counters, row.Skipped, row.Skips = r.Activations, r.kept, r.Counters, r.Skipped, r.Skips
 	if err == nil && !r.raw {
-		row.Relation = catalog.NewBlob(r.Relation)
+		parts, made := r.Published()
+		row.Relation = catalog.NewBlob(Relation{Parts: parts, Files: made})
 	}
 	return r, cmp.Or(x.blame(err), x.record(row))
 }
+
+var advisesFlag = regexp.MustCompile(`(\b(give|see|with|in|raise|lower)|;) --[a-z]`)
 
 // blame names the activity in an error, unless a step or an inner activity has.
 func (x *execution) blame(err error) error {
@@ -92,6 +100,9 @@ func (x *execution) blame(err error) error {
 		return err
 	case !slices.ContainsFunc(x.chain, named):
 		err = fmt.Errorf("%s: %w", x.chain.Last().Name, err)
+	}
+	if advisesFlag.MatchString(err.Error()) {
+		err = fmt.Errorf("%w; in a workflow, such a flag is a key of the input or activity", err)
 	}
 	if x.round > 0 {
 		return fmt.Errorf("in round %d, %w", x.round, err)
@@ -126,8 +137,9 @@ func (x *execution) reuseOrMake(ctx context.Context, row *catalog.Activity) (res
 		if row.Reason, err = x.explain(all); err != nil {
 			return m, err
 		}
-		if row.State = api.Running; x.record(*row) != nil {
-			return m, catalog.ErrClosed
+		row.State = api.Running
+		if err := x.record(*row); err != nil {
+			return m, err
 		}
 		return x.make(ctx)
 	})
@@ -141,8 +153,10 @@ func (x *execution) explain(now recipe) (string, error) {
 		switch {
 		case x.Fresh:
 			return "a fresh run was asked for", nil
-		case !stored.Decode(&earlier):
+		case run == 0:
 			return "it is new", nil
+		case !stored.Decode(&earlier) || earlier[chainFacet] != now[chainFacet]:
+			return "its place in the plan changed", nil
 		case !maps.Equal(now, earlier):
 			return now.changes(earlier), nil
 		case state != api.Succeeded && state != api.Reused:
@@ -160,7 +174,6 @@ func (x *execution) remember(key string, create func() (memo, error)) (result, e
 	}
 	if m := found[0]; m != nil {
 		m.Figures.kept = m.Figures.Activations
-		x.Catalog.Queue(func(tx *catalog.Tx) error { tx.UseMemo(x.Run.Owner, key, time.Now()); return nil })
 		return x.resolve(*m)
 	}
 	m, err := create()
@@ -192,6 +205,15 @@ func recall[M interface{ files() []input.File }](d *Driver, keys []string) ([]*M
 	if err != nil || len(files) == 0 {
 		return memos, err
 	}
+	found := slices.Clone(memos)
+	d.Catalog.Queue(func(tx *catalog.Tx) error {
+		for i, m := range found {
+			if m != nil {
+				tx.UseMemo(d.Run.Owner, keys[i], time.Now())
+			}
+		}
+		return nil
+	})
 	whole, err := d.Site.Claim(files)
 	for i, m := range memos {
 		if m != nil && err == nil {
@@ -207,7 +229,7 @@ func recall[M interface{ files() []input.File }](d *Driver, keys []string) ([]*M
 
 // resolve finds the files that a result's tuples name among those of the inputs.
 func (x *execution) resolve(m memo) (result, error) {
-	inputs, files := []Relation{x.source()}, slices.Clone(m.Made)
+	inputs, files := []Relation{x.source}, slices.Clone(m.Made)
 	for _, in := range x.inputs {
 		inputs = append(inputs, in.Relation)
 	}
@@ -227,12 +249,8 @@ func (x *execution) resolve(m memo) (result, error) {
 	return result{Relation: Relation{Parts: m.Parts, Files: sortedByName(files), Tuples: m.Tuples}, figures: m.Figures}, nil
 }
 
-// source returns what an input reads, and nothing for any other activity.
-func (x *execution) source() Relation {
-	a := x.chain[0]
-	if a.Input == nil {
-		return Relation{}
-	}
-	named := slices.Clone(x.Sources.Files[flow.NamedNeed.Key(a.Name)])
-	return Relation{Parts: x.Sources.Files[flow.InputNeed.Key(a.Name)], Files: sortedByName(named), format: a.Input.Format}
+// sourceOf returns what an input reads.
+func (d *Driver) sourceOf(a *flow.Activity) Relation {
+	named := slices.Clone(d.Sources.Files[flow.NamedNeed.Key(a.Name)])
+	return Relation{Parts: d.Sources.Files[flow.InputNeed.Key(a.Name)], Files: sortedByName(named), format: a.Input.Format}
 }

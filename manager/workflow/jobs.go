@@ -40,7 +40,7 @@ func (x *execution) make(ctx context.Context) (memo, error) {
 }
 
 func (d *Driver) module(p flow.Path) plan.Module {
-	return d.Sources.Modules[flow.ModuleNeed.Key(p.Text)]
+	return d.Sources.Modules[flow.ModuleNeed.Key(p.Key())]
 }
 
 func (d *Driver) family() string {
@@ -60,7 +60,7 @@ func (x *execution) settings() plan.Settings {
 		all.MemoryBytes, all.BufferBytes = max(all.MemoryBytes, own.MemoryBytes), max(all.BufferBytes, own.BufferBytes)
 		all.Timeout, all.TempBytes = max(all.Timeout, own.Timeout), max(all.TempBytes, cmp.Or(own.TempBytes, plan.DefaultTempBytes))
 		for _, p := range a.SideFiles {
-			all.SideFiles = append(all.SideFiles, x.Sources.Files[flow.SideFileNeed.Key(p.Text)]...)
+			all.SideFiles = append(all.SideFiles, x.Sources.Files[flow.SideFileNeed.Key(p.Key())]...)
 		}
 		for _, name := range a.With {
 			if a.Query != nil || all.SideFilesByName()[name] != nil {
@@ -96,8 +96,8 @@ func (x *execution) plan(ctx context.Context, r plan.Request, sdkJob plan.Module
 }
 
 func (x *execution) planRead(ctx context.Context) (plan.Job, error) {
-	r := plan.Request{Settings: x.settings(), Sources: []plan.Source{{Format: x.source().format}}}
-	read(&r, x.source())
+	r := plan.Request{Settings: x.settings(), Sources: []plan.Source{{Format: x.source.format}}}
+	read(&r, x.source)
 	return x.plan(ctx, r, plan.Module{})
 }
 
@@ -131,8 +131,12 @@ func (x *execution) planQuery(ctx context.Context) (plan.Job, error) {
 			}
 		}
 		for i := range splits {
-			for place, part := range in.Parts {
-				if part.Source = source; part.Size > 0 && (!divided || place == i) {
+			parts := in.Parts
+			if divided {
+				parts = parts[i : i+1]
+			}
+			for _, part := range parts {
+				if part.Source = source; part.Size > 0 {
 					splits[i] = append(splits[i], part.Whole())
 				}
 			}

@@ -33,7 +33,9 @@ func (x *execution) planOperators(ctx context.Context) (job plan.Job, err error)
 		}
 	case at >= 0:
 		reduce := x.chain[at]
-		r.Reduce, r.Reducers = plan.Program{Builtin: reduce.Program.Builtin}, x.partitions(reduce, head.From[0])
+		if r.Reducers = x.partitions(reduce, head.From[0]); steps[at].Combines() {
+			r.Reduce = steps[at].Program
+		}
 		if len(reduce.By) == 0 {
 			r.Reducers = 1
 		}
@@ -77,11 +79,15 @@ func (x *execution) step(a *flow.Activity) plan.Step {
 // shuffled divides steps between the two sides of a shuffle, which comes before the one at a place.
 func shuffled(steps []plan.Step, at int) (before, after []plan.Step) {
 	reduce := steps[at]
-	before = append(slices.Clone(steps[:at]), plan.Step{Operator: plan.AddKey, In: reduce.In, Keys: reduce.Keys, Reads: reduce.Reads})
+	before = append(slices.Clone(steps[:at]), plan.Step{Operator: plan.AddKey, In: reduce.In, Keys: reduce.Keys, Reads: reduce.Reads, Zeros: reduce.Combines()})
+	reduce.In = reduce.In.Pick(slices.Concat(reduce.Keys, reduce.Reads))
+	if !reduce.Program.IsGuest() && !reduce.Combines() {
+		after = append(after, reduce)
+	}
 	if len(reduce.Keys) == 0 {
 		after = append(after, plan.Step{Operator: plan.DropKey})
 	}
-	if reduce.In = reduce.In.Pick(slices.Concat(reduce.Keys, reduce.Reads)); !reduce.Program.IsGuest() {
+	if !reduce.Program.IsGuest() {
 		reduce = plan.Step{Activity: reduce.Activity, Operator: plan.CheckTuples, Prints: reduce.Prints} // a sum may be too large
 	}
 	return before, append(append(after, reduce), steps[at+1:]...)

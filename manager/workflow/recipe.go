@@ -51,7 +51,7 @@ func (r recipe) addFiles(facet string, files []input.File) {
 	}
 }
 
-const filePrefix = "the file "
+const filePrefix, chainFacet = "the file ", "its chain"
 
 // recipes returns all that the chain's result depends on. Each activation depends on
 // the first, and on its own share of what the second stands for.
@@ -59,24 +59,30 @@ func (x *execution) recipes() (shared, divided recipe) {
 	shared, divided = recipe{"its round": sum(x.round)}, recipe{}
 	for _, a := range x.chain {
 		shared.add("its definition", definition(a))
-		shared.add("its arguments", sum(a.Options.Args, a.Options.Env))
+		shared.add(chainFacet, sum(a.Name, a.Gives))
+		shared.add("its arguments", sum(a.Options.Args))
+		shared.add("its variables", sum(a.Options.Env))
+		shared.add("the seed", sum(*a.Options.Seed))
 		for _, p := range a.Programs() {
 			if path := p.Module.Text; path != "" {
 				shared.add("the module "+path, x.module(p.Module).Contents())
 			}
 		}
 		for _, p := range a.SideFiles {
-			shared.addFiles("its side files", x.Sources.Files[flow.SideFileNeed.Key(p.Text)])
+			shared.addFiles("its side files", x.Sources.Files[flow.SideFileNeed.Key(p.Key())])
 		}
 		if a.Query != nil {
-			shared.add("its parameters", sum(a.Query.Parameters))
+			shared.add("its parameters", sum(a.Query.Parameters, a.Query.Texts))
 		}
 		for _, name := range a.With {
 			x.addInput(shared, name)
 		}
 	}
-	if a := x.chain[0]; a.Operator == flow.Read {
-		divided.addFiles("its files", slices.Concat(x.source().Parts, x.source().Files))
+	if in := x.chain[0].Input; in != nil && in.Paths != nil {
+		divided.addFiles("its files", slices.Concat(x.source.Parts, x.source.Files))
+	} else if in != nil {
+		divided.add("its rows", contents(x.source.Parts...))
+		divided.addFiles("its files", x.source.Files)
 	}
 	for _, name := range x.chain[0].From {
 		x.addInput(divided, name)
@@ -96,7 +102,7 @@ func definition(activity *flow.Activity) string {
 	a := *activity
 	a.Static, a.Passed, a.SideFiles = false, nil, nil
 	o := &a.Options
-	o.Args, o.Env, o.MemoryBytes, o.TimeoutSeconds, o.TempBytes = nil, nil, 0, 0, 0
+	o.Args, o.Env, o.Seed, o.MemoryBytes, o.TimeoutSeconds, o.TempBytes = nil, nil, nil, 0, 0, 0
 	if a.Job == nil || a.Job.Combine == (flow.Program{}) && a.Program == (flow.Program{}) {
 		o.BufferBytes = 0 // which decides only what a guest's combiner sees together
 	}
@@ -105,7 +111,7 @@ func definition(activity *flow.Activity) string {
 	}
 	if a.Query != nil {
 		q := *a.Query
-		q.Parameters, a.Query = nil, &q
+		q.Parameters, q.Texts, a.Query = nil, nil, &q
 	}
 	text, _ := json.Marshal(a) // it is plain data, from a file of valid UTF-8
 	return sum(string(text))

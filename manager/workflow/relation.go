@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/flow"
 	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/output"
@@ -81,6 +82,8 @@ func Find(tx *catalog.Tx, run api.Run, q api.RelationQuery) (r Relation, _ error
 		case p.Gives != q.Name:
 		case into >= 0:
 			return r, api.NotFound("%s is not kept, since it streams into %s; use the strategy first-activity-first", q.Name, run.Plan[into].Name)
+		case complete && (p.Operator != string(flow.Read) || p.Fields != nil):
+			return r, ErrGone
 		case complete:
 			return r, api.NotFound("%s is an input with no fields, which is read where it lies", q.Name)
 		default:

@@ -37,17 +37,13 @@ func smooth(signal string, width int, target string) (meanError float64, _ error
 
 func main() {
 	in := bufio.NewScanner(os.Stdin)
-	for n := 0; in.Scan(); n++ {
-		signal, text, _ := strings.Cut(in.Text(), "\t")
-		width, _ := strconv.Atoi(text) // the workflow has checked its type
-		target := fmt.Sprintf("/tmp/%d/forecast.txt", n)
-		if err := os.Mkdir(fmt.Sprint("/tmp/", n), 0o700); err != nil {
-			log.Fatal(err)
-		}
-		meanError, err := smooth(signal, width, target)
-		if err != nil {
-			log.Fatal(err)
-		}
-		fmt.Printf("%v\t%s\n", meanError, target)
+	in.Scan() // a program that makes files is started anew for each tuple
+	signal, text, _ := strings.Cut(in.Text(), "\t")
+	width, _ := strconv.Atoi(text) // the workflow has checked its type
+	const target = "/tmp/forecast.txt"
+	meanError, err := smooth(signal, width, target)
+	if err != nil {
+		log.Fatal(err)
 	}
+	fmt.Printf("%v\t%s\n", meanError, target)
 }

@@ -57,6 +57,8 @@ CREATE TABLE activities (
 
 CREATE INDEX activities_by_run ON activities (run);
 
+CREATE INDEX kept_relations ON activities (ended) WHERE relation != x'';
+
 -- What an activity or an activation has made, by a digest of all that it depends on.
 CREATE TABLE memos (
     owner TEXT NOT NULL,

@@ -64,13 +64,12 @@ func reduce(value func(string) int) func() {
 	}
 }
 
-var made int
-
 var operators = map[string]func(){
 	"cat":     each(func(line string) { say(line) }),
 	"print":   each(func(string) { say(strings.Join(os.Args[2:], "\t")) }),
 	"twice":   each(func(line string) { say(line + "\n" + line) }),
 	"nothing": func() {},
+	"first":   func() { in.Scan(); say(in.Text()) },
 	"hoard":   func() { must(out.Write(must(io.ReadAll(os.Stdin)))) },
 	"crlf":    each(func(line string) { say(line + "\r") }),
 	"side":    each(func(string) { say(strings.Join(strings.Fields(string(read(os.Args[2]))), "+")) }),
@@ -98,9 +97,7 @@ var operators = map[string]func(){
 	"sizes": reduce(func(path string) int { return len(read(path)) }),
 	"size":  each(func(path string) { say(len(read(path))) }),
 	"upper": each(func(path string) {
-		made++
-		target := fmt.Sprintf("/tmp/%d/upper.txt", made)
-		must(0, os.Mkdir(fmt.Sprint("/tmp/", made), 0o700))
+		const target = "/tmp/upper.txt"
 		say(target)
 		must(0, out.Flush()) // before the file is there
 		must(0, os.WriteFile(target, bytes.ToUpper(read(path)), 0o600))
