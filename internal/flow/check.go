@@ -103,11 +103,11 @@ func (s scope) checkAll(activities []*Activity) (ordered []*Activity, _ error) {
 	var visit func(a *Activity, path []*Activity) error
 	visit = func(a *Activity, path []*Activity) error {
 		if i := slices.Index(path, a); i >= 0 {
-			cycle := ""
-			for _, step := range path[i:] {
-				cycle += step.Name + ", which reads "
+			var cycle []string
+			for _, step := range append(path[i:], a) {
+				cycle = append(cycle, step.Name)
 			}
-			return path[len(path)-1].fault("from", "there is a cycle: %s%s; to repeat activities, put them in a loop", cycle, a.Name)
+			return path[len(path)-1].fault("from", "there is a cycle: %s; to repeat activities, put them in a loop", strings.Join(cycle, ", which reads "))
 		}
 		if slices.Contains(ordered, a) || !slices.Contains(activities, a) {
 			return nil

@@ -59,9 +59,7 @@ func pull(produce producer) (_ record.Source, stop func()) {
 
 // rewriter returns a step that needs no guest.
 func (a *attempt) rewriter(step plan.Step, put func(record.Batch) error) func(record.Batch) error {
-	rewrite := func(out record.Batch, r record.Record) (record.Batch, error) {
-		return out.Append(r.Value(), 0), nil
-	}
+	var rewrite func(record.Batch, record.Record) (record.Batch, error)
 	switch step.Operator {
 	case plan.CheckTuples:
 		c := checker{schema: step.Prints}
@@ -75,6 +73,7 @@ func (a *attempt) rewriter(step plan.Step, put func(record.Batch) error) func(re
 	case plan.AddKey:
 		rewrite = keyAdder(step)
 	default:
+		rewrite = func(out record.Batch, r record.Record) (record.Batch, error) { return out.Append(r.Value(), 0), nil }
 	}
 	var out record.Batch
 	return func(b record.Batch) (err error) {
