@@ -133,9 +133,15 @@ func (a *Agent) report(ctx context.Context) error {
 		return fmt.Errorf("measure load: %w", err)
 	}
 	report := &wire.Report{
-		Cores:       wire.Resource[float64]{Offered: load.Offered.Cores, Others: load.Others.Cores, Free: headroom.Cores},
-		MemoryBytes: wire.Resource[int64]{Offered: load.Offered.MemoryBytes, Others: load.Others.MemoryBytes, Free: headroom.MemoryBytes},
-		Containers:  headroom.Containers,
+		Cores: wire.Resource[float64]{
+			Offered: load.Offered.Cores, Others: load.Others.Cores, Free: headroom.Cores,
+			Own: a.probe.own.Cores, Machine: load.Machine.Cores,
+		},
+		MemoryBytes: wire.Resource[int64]{
+			Offered: load.Offered.MemoryBytes, Others: load.Others.MemoryBytes, Free: headroom.MemoryBytes,
+			Own: a.probe.own.MemoryBytes, Machine: load.Machine.MemoryBytes,
+		},
+		Containers: headroom.Containers,
 	}
 	if a.config.Cluster != nil {
 		a.config.Cluster.Describe(report)

@@ -27,12 +27,14 @@ type cpuMeter struct {
 	program   string
 	processes map[int32]*observed
 	last      cpuSample
+	ownCores  float64 // that this agent and its workers kept busy, at the last measurement
 }
 
 type observed struct {
 	process.Process
 	looks    int
 	relative bool
+	own      bool // it is this agent, or a worker of it
 	seconds  float64
 }
 
@@ -63,27 +65,31 @@ func (m *cpuMeter) measure(ctx context.Context) (cores, others float64, err erro
 	if now.quota, limited = cgroup.Host.Quota(); limited {
 		now.underQuota = now.quota.Used().Seconds()
 	}
-	var own, ownUnderQuota float64
+	var own, relatives, relativesUnderQuota float64
 	for pid, seconds := range m.relativesUse(ctx) {
-		own += seconds * overlap(all, sysproc.MayRunOn(pid), ours)
+		if m.processes[int32(pid)].own {
+			own += seconds
+		}
+		relatives += seconds * overlap(all, sysproc.MayRunOn(pid), ours)
 		if limited && now.quota.Covers(pid) {
-			ownUnderQuota += seconds
+			relativesUnderQuota += seconds
 		}
 	}
 	if m.last = now; last.at.IsZero() || now.cpus != last.cpus {
 		return float64(runtime.NumCPU()), 0, nil
 	}
 	elapsed := now.at.Sub(last.at).Seconds()
+	m.ownCores = own / elapsed
 	if now.cpus == 0 {
 		// Without cgo, macOS gives only the load average.
 		average, err := load.AvgWithContext(ctx)
 		if err != nil {
 			return 0, 0, errors.Join(timesErr, err)
 		}
-		return float64(runtime.NumCPU()), max(average.Load1-own/elapsed, 0), nil
+		return float64(runtime.NumCPU()), max(average.Load1-relatives/elapsed, 0), nil
 	}
-	cores, others = float64(now.cpus), max(now.busy-last.busy-own, 0)/elapsed
-	if inGroup := (now.underQuota - last.underQuota - ownUnderQuota) / elapsed; limited && now.quota.Cores == last.quota.Cores && inGroup/now.quota.Cores > others/cores {
+	cores, others = float64(now.cpus), max(now.busy-last.busy-relatives, 0)/elapsed
+	if inGroup := (now.underQuota - last.underQuota - relativesUnderQuota) / elapsed; limited && now.quota.Cores == last.quota.Cores && inGroup/now.quota.Cores > others/cores {
 		return now.quota.Cores, inGroup, nil
 	}
 	return cores, others, nil
@@ -115,7 +121,10 @@ func (m *cpuMeter) relativesUse(ctx context.Context) map[int]float64 {
 		// A new process may be about to turn into another program, so it gets a second look.
 		if seen[pid], p.looks = p, p.looks+1; p.looks <= 2 {
 			name, _ := (&process.Process{Pid: pid}).NameWithContext(ctx)
-			p.relative = name == m.program
+			if p.relative = name == m.program; p.relative {
+				parent, _ := p.PpidWithContext(ctx) // one that has ended is nobody's
+				p.own = int(pid) == os.Getpid() || int(parent) == os.Getpid()
+			}
 		}
 		if !p.relative {
 			continue

@@ -31,7 +31,8 @@ type probe struct {
 
 	gauge  sched.Gauge
 	cpu    cpuMeter
-	memory memory // as last measured
+	memory memory         // as last measured
+	own    sched.Capacity // what the agent and its workers used then
 }
 
 func (p *probe) measure(ctx context.Context) (sched.Load, sched.Headroom, error) {
@@ -48,6 +49,7 @@ func (p *probe) measure(ctx context.Context) (sched.Load, sched.Headroom, error)
 	if err != nil {
 		return sched.Load{}, sched.Headroom{}, err
 	}
+	p.own = sched.Capacity{Cores: min(p.cpu.ownCores, cores), MemoryBytes: ownMemory}
 	l := sched.Load{
 		Machine: sched.Capacity{Cores: cores, MemoryBytes: memory.Total},
 		Offered: p.offered,

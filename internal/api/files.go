@@ -15,6 +15,7 @@ var (
 	Locate     = Call[Ranges, Located]{"files/locate", Viewer, Repeatable, "Find the pieces of files, with tickets to read them"}
 	GetUsage   = Call[Path, Usage]{"files/usage", Viewer, Repeatable, "Total the files at a path"}
 	CheckFiles = Call[Check, Healths]{"files/check", Viewer, Repeatable, "Tell how safe a page of the files at a path is"}
+	GetSafety  = Call[None, Safety]{"files/safety", Viewer, Repeatable, "Tell how safe all stored data is, as last surveyed"}
 	MakeFolder = Call[Path, None]{"files/make-folder", User, Repeatable, "Make a folder and those above it"}
 	Move       = Call[Rename, None]{"files/move", User, Once, "Rename a file or folder"}
 	Remove     = Call[Removal, None]{"files/remove", User, Once, "Move a file or folder to the trash"}
@@ -119,6 +120,20 @@ type Healths struct {
 	Files []Health `json:"files"`
 	More  bool     `json:"more,omitempty"`
 }
+
+// Safety counts the stripes of everyone's files, those in the trash included.
+type Safety struct {
+	Surveyed   time.Time `json:"surveyed,omitzero" required:"false" doc:"Absent until the manager's first survey"`
+	Healthy    int64     `json:"healthy"`
+	Degraded   int64     `json:"degraded" doc:"Readable, but with fewer pieces in reach than their policy asks"`
+	Unreadable int64     `json:"unreadable"`
+	Survives   int       `json:"survives" doc:"How many more nodes or disks may fail before some stripe is lost; negative if one cannot be read now, and 0 if there are none"`
+	Repairs    int       `json:"repairs" doc:"Degraded stripes that are being mended, or are next in line"`
+	Moves      int       `json:"moves" doc:"The same for draining, balancing and gathering, and the files being recoded"`
+}
+
+// Stripes returns how many stripes there are.
+func (s Safety) Stripes() int64 { return s.Healthy + s.Degraded + s.Unreadable }
 
 // A Rename moves a file or folder to a new path, or into the folder at To.
 type Rename struct {

@@ -86,6 +86,14 @@ type Node struct {
 	OthersCores       float64 `json:"others_cores" doc:"In use on the machine by other programs"`
 	OthersMemoryBytes int64   `json:"others_memory_bytes"`
 
+	OwnCores           float64 `json:"own_cores" doc:"In use by its agent and workers"`
+	OwnMemoryBytes     int64   `json:"own_memory_bytes"`
+	MachineCores       float64 `json:"machine_cores" doc:"All that the machine has; 0 if the node is down, or its agent too old to say"`
+	MachineMemoryBytes int64   `json:"machine_memory_bytes"`
+	FreeCores          float64 `json:"free_cores" doc:"The part of the offer that other programs leave, smoothed"`
+	FreeMemoryBytes    int64   `json:"free_memory_bytes"`
+	Containers         int     `json:"containers" doc:"The EAC by CPU alone"`
+
 	Fetched peer.Traffic `json:"fetched" doc:"Read from other nodes for tasks, shuffles included, since its agent started"`
 	Moved   peer.Traffic `json:"moved" doc:"Read from other nodes to repair, drain, balance, gather or recode"`
 

@@ -35,6 +35,10 @@ type Resource[T float64 | int64] struct {
 	Offered T // to Motley
 	Others  T // in use on the machine by other programs
 	Free    T // of the offer, smoothed, before Motley's own use
+
+	// An older agent leaves these out.
+	Own     T `cbor:",omitempty"` // in use by the agent and its workers
+	Machine T `cbor:",omitempty"` // all that there is
 }
 
 // Progress tells how far a running attempt has come.

@@ -58,7 +58,11 @@ func (s *Server) describeNode(tx *catalog.Tx, n roster.Node, status core.NodeSta
 		node.EAC = room.EAC(defaultTaskMemory)
 	}
 	if n.Up {
-		node.OthersCores, node.OthersMemoryBytes = n.Report.Cores.Others, n.Report.MemoryBytes.Others
+		cores, memory := n.Report.Cores, n.Report.MemoryBytes
+		node.OthersCores, node.OthersMemoryBytes = cores.Others, memory.Others
+		node.OwnCores, node.OwnMemoryBytes = cores.Own, memory.Own
+		node.MachineCores, node.MachineMemoryBytes = cores.Machine, memory.Machine
+		node.FreeCores, node.FreeMemoryBytes, node.Containers = cores.Free, memory.Free, n.Report.Containers
 	}
 	return node
 }

@@ -79,16 +79,18 @@ func (k *Keeper) Health(tx *catalog.Tx, files []catalog.Entry) (healths []api.He
 	return healths
 }
 
-// Inspect stirs the mover if any of some new files is not yet as it should be.
+// Inspect counts some new files, and stirs the mover if any is not yet as it should be.
 func (k *Keeper) Inspect(files []layout.FileID) {
 	v := k.view()
 	_ = k.Catalog.View(func(tx *catalog.Tx) error { // else the next survey finds them
 		for _, file := range files {
 			for s := range tx.Stripes(file, 0) {
-				if shape, recode := v.shapeOf(s); recode || !v.Settled(s.Stripe, shape) {
+				shape, recode := v.shapeOf(s)
+				if recode || !v.Settled(s.Stripe, shape) {
 					k.Stir()
 					return nil
 				}
+				k.locked(func() { k.census.add(s.Margin(v.Readable), shape) })
 			}
 		}
 		return nil

@@ -47,7 +47,9 @@ type Keeper struct {
 	recoding map[layout.IntentID]recoding
 	toRecode []layout.FileID
 	stuck    map[peer.ID]int // pieces of a draining node that had nowhere to go
-	stirred  bool            // something may need moving
+	census   census
+	backlog  backlog
+	stirred  bool // something may need moving
 }
 
 // Run looks after the cluster until ctx ends.
@@ -91,6 +93,9 @@ func (k *Keeper) expire(started time.Time) error {
 		return err
 	}
 	k.Recheck(shards...)
+	if s := k.Safety(); s.Healthy < s.Stripes() {
+		k.Stir() // the files at risk may be the ones that went
+	}
 	return k.expire(started)
 }
 

@@ -89,6 +89,8 @@ type task func(context.Context, layout.IntentID) error
 
 func (k *Keeper) round(ctx context.Context, v view) (worked bool, err error) {
 	tasks, err := k.survey(v)
+	k.locked(func() { k.backlog.tasks = len(tasks) })
+	defer k.locked(func() { k.backlog = backlog{} })
 	if err != nil || len(tasks) == 0 {
 		return false, err
 	}
@@ -111,6 +113,7 @@ func (k *Keeper) round(ctx context.Context, v view) (worked bool, err error) {
 		}
 		moves.Go(func() error {
 			err := do(ctx, intent)
+			k.locked(func() { k.backlog.tasks-- })
 			if err == nil {
 				done.Add(1)
 			}
@@ -154,13 +157,15 @@ func (k *Keeper) eachStripe(visit func(catalog.Stripe)) error {
 }
 
 // survey finds repairs, the most endangered first, and failing those, blocks to
-// even out or gather. It also lists the files to recode.
+// even out or gather. It also lists the files to recode, and takes the census.
 func (k *Keeper) survey(v view) (tasks []task, err error) {
 	type repair struct {
-		stripe catalog.StripeID
-		margin int
+		stripe   catalog.StripeID
+		margin   int
+		degraded bool
 	}
 	var repairs []repair
+	var found census
 	keepWorst := func() {
 		slices.SortStableFunc(repairs, func(a, b repair) int { return cmp.Compare(a.margin, b.margin) })
 		repairs = repairs[:min(len(repairs), roundSize)]
@@ -169,7 +174,9 @@ func (k *Keeper) survey(v view) (tasks []task, err error) {
 	err = k.eachStripe(func(s catalog.Stripe) {
 		v.Count(s.Stripe)
 		shape, recode := v.shapeOf(s)
-		if recode && s.Margin(v.Readable) >= 0 && len(recodes) < roundSize {
+		margin := s.Margin(v.Readable)
+		found.add(margin, shape)
+		if recode && margin >= 0 && len(recodes) < roundSize {
 			recodes[s.File] = true
 		}
 		if v.Settled(s.Stripe, shape) {
@@ -179,14 +186,21 @@ func (k *Keeper) survey(v view) (tasks []task, err error) {
 			for _, p := range s.Pieces {
 				stuck[p.Node.ID]++
 			}
-		} else if repairs = append(repairs, repair{s.ID, s.Margin(v.Readable)}); len(repairs) == 2*roundSize {
+		} else if repairs = append(repairs, repair{s.ID, margin, margin < shape.Tolerance()}); len(repairs) == 2*roundSize {
 			keepWorst()
 		}
 	})
 	k.locked(func() { k.stuck = stuck })
+	if found.Surveyed = time.Now().UTC(); err == nil {
+		k.locked(func() { k.census = found })
+	}
 	keepWorst()
 	for _, r := range repairs {
-		tasks = append(tasks, func(ctx context.Context, intent layout.IntentID) error { return k.repair(ctx, intent, r.stripe) })
+		do := func(ctx context.Context, intent layout.IntentID) error { return k.repair(ctx, intent, r.stripe) }
+		if r.degraded {
+			do = k.asRepair(do)
+		}
+		tasks = append(tasks, do)
 	}
 	k.locked(func() { k.toRecode = slices.Sorted(maps.Keys(recodes)) })
 	if len(tasks) > 0 || err != nil {

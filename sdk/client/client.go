@@ -49,6 +49,7 @@ type (
 	Stripe  = layout.Stripe
 	Usage   = api.Usage
 	Health  = api.Health
+	Safety  = api.Safety
 	Removal = api.Removal
 
 	GatherPlan = api.GatherPlan

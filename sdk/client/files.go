@@ -60,6 +60,11 @@ func (c *Client) Check(ctx context.Context, path string, verify bool) iter.Seq2[
 	})
 }
 
+// Safety tells how safe all stored data is, without reading any of it.
+func (c *Client) Safety(ctx context.Context) (Safety, error) {
+	return call(ctx, c, api.GetSafety, api.None{})
+}
+
 // MakeFolder makes a folder, and those above it.
 func (c *Client) MakeFolder(ctx context.Context, path string) error {
 	return tell(ctx, c, api.MakeFolder, api.Path{Path: path})
