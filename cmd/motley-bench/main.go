@@ -45,8 +45,8 @@ func command() *cobra.Command {
 	var b bench
 	var size string
 	cmd := &cobra.Command{
-		Use:          "motley-bench [flags] [wordcount|sort|grep|small|csv|jsonl|tfidf|pagerank|streaming-c|streaming-rust|distinct|wide|cluster|flows|scheduling]...",
-		Short:        "Time Motley beside its peers; by default, on every workload but scheduling",
+		Use:          "motley-bench [flags] [wordcount|sort|grep|small|csv|jsonl|tfidf|pagerank|streaming-c|streaming-rust|distinct|wide|cluster|flows|scheduling|dashboard]...",
+		Short:        "Time Motley beside its peers; by default, on every workload but scheduling and dashboard",
 		Args:         cobra.OnlyValidArgs,
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -61,7 +61,7 @@ func command() *cobra.Command {
 	for _, w := range workloads {
 		cmd.ValidArgs = append(cmd.ValidArgs, w.name)
 	}
-	cmd.ValidArgs = append(cmd.ValidArgs, "cluster", "flows", "scheduling")
+	cmd.ValidArgs = append(cmd.ValidArgs, "cluster", "flows", "scheduling", "dashboard")
 	f := cmd.Flags()
 	f.StringVar(&size, "size", "1GB", "size of each input")
 	f.Uint64Var(&b.seed, "seed", 1, "seed of the inputs")
@@ -87,9 +87,11 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return err
 	}
-	if slices.Contains(names, "scheduling") {
-		if err := b.compareSchedulers(ctx); err != nil || len(names) == 1 {
-			return err
+	for name, apart := range map[string]func(context.Context) error{"scheduling": b.compareSchedulers, "dashboard": b.timeDashboard} {
+		if slices.Contains(names, name) {
+			if err := apart(ctx); err != nil || len(names) == 1 {
+				return err
+			}
 		}
 	}
 	fmt.Fprintln(b.out, "| Workload | Input | Contender | Median | Range | Time over Motley's | Peak memory | Output lines |")

@@ -173,7 +173,7 @@ func (v *viewing) define(flags *pflag.FlagSet) {
 func (v viewing) show(run api.Run) error {
 	var picture bytes.Buffer
 	if v.svg != "" {
-		if err := flow.Draw(&picture, run); err != nil || v.svg == "-" {
+		if err := flow.Draw(&picture, run, true); err != nil || v.svg == "-" {
 			_, written := picture.WriteTo(os.Stdout)
 			return cmp.Or(err, written)
 		}

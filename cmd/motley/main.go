@@ -41,7 +41,7 @@ func execute(ctx context.Context, args []string, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(runCommand(), initCommand(), streamingCommand(), flowCommand(), sqlCommand(), lineageCommand(), fsCommand(), jobCommand(), nodeCommand(), poolCommand(), tokenCommand(),
+	root.AddCommand(runCommand(), initCommand(), streamingCommand(), flowCommand(), sqlCommand(), lineageCommand(), dashboardCommand(), fsCommand(), jobCommand(), nodeCommand(), poolCommand(), tokenCommand(),
 		loginCommand(), logoutCommand(), managerCommand(), agentCommand(), devCommand(), simCommand())
 	root.AddCommand(&cobra.Command{
 		Use:    worker.Command,

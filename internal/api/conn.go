@@ -24,7 +24,8 @@ type Conn struct {
 	token     auth.Token
 	tls       *tls.Config
 	transport *http.Transport
-	good      atomic.Int32 // the index of the address that last worked
+	carrier   http.RoundTripper // that, unless the manager is in this process
+	good      atomic.Int32      // the index of the address that last worked
 }
 
 // NewConn returns a Conn that shows the secret in token, and a node's certificate
@@ -38,6 +39,7 @@ func NewConn(token auth.Token, identity ...tls.Certificate) *Conn {
 		IdleConnTimeout:       time.Minute,
 		ResponseHeaderTimeout: callTimeout,
 	}
+	c.carrier = c.transport
 	return c
 }
 
@@ -68,21 +70,28 @@ func (c *Conn) Dial(ctx context.Context, protocol string) (net.Conn, error) {
 	return nil, unreachable
 }
 
+// RoundTrip sends a request for any path to the manager, with the token.
+func (c *Conn) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.URL.Scheme, req.URL.Host, req.Host = "https", auth.ManagerName, ""
+	if c.token.Secret != "" {
+		req.Header.Set("Authorization", "Bearer "+c.token.Encode())
+	}
+	return c.carrier.RoundTrip(req)
+}
+
 // Do makes a call, once. A refusal is an *Error.
 func Do[In, Out any](ctx context.Context, c *Conn, call Call[In, Out], in In) (out Out, err error) {
 	body, err := json.Marshal(in)
 	if err != nil {
 		return out, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+auth.ManagerName+call.Path(), bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, call.Path(), bytes.NewReader(body))
 	if err != nil {
 		return out, err
 	}
 	req.Header.Set("Content-Type", "application/json")
-	if c.token.Secret != "" {
-		req.Header.Set("Authorization", "Bearer "+c.token.Encode())
-	}
-	resp, err := c.transport.RoundTrip(req)
+	resp, err := c.RoundTrip(req)
 	if _, unsent := errors.AsType[*UnreachableError](err); unsent || ctx.Err() != nil && err != nil {
 		return out, err
 	} else if err != nil {

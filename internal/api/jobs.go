@@ -168,6 +168,10 @@ type JobQuery struct {
 // A JobsQuery asks for a page of jobs.
 type JobsQuery struct {
 	Before plan.JobID `json:"before,omitempty" doc:"The last ID of the page before"`
+	Limit  int        `json:"limit,omitempty" minimum:"0" maximum:"1000"`
+	Search string     `json:"search,omitempty" maxLength:"200" doc:"An ID, or a part of a name, owner or pool"`
+	State  JobState   `json:"state,omitempty" enum:"running,succeeded,failed,cancelled"`
+	Run    RunID      `json:"run,omitempty"`
 }
 
 // Jobs is a page of jobs.
@@ -180,6 +184,7 @@ type Jobs struct {
 type LogsQuery struct {
 	ID    plan.JobID `json:"id"`
 	After int64      `json:"after,omitempty" doc:"The last serial of the page before"`
+	Limit int        `json:"limit,omitempty" minimum:"0" maximum:"1000"`
 }
 
 // An Attempt is one run of a task.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/motley/motley/internal/api"
 )
@@ -15,7 +16,7 @@ import (
 //go:embed picture.svg
 var pictureText string
 
-var picture = template.Must(template.New("").Parse(pictureText))
+var picture = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(pictureText)) })
 
 // The layout of a picture, in pixels.
 const boxWidth, boxHeight, columnWidth, rowHeight, margin = 230, 74, 270, 116, 24
@@ -31,8 +32,9 @@ type box struct {
 
 type arrow struct{ Path, Class string }
 
-// Draw writes a run's graph as SVG, with the state of each activity that has started.
-func Draw(w io.Writer, run api.Run) error {
+// Draw writes a run's graph as SVG, with the state of each activity that has started. Unless it
+// is to stand alone, its colours are left to a page's style sheet.
+func Draw(w io.Writer, run api.Run, alone bool) error {
 	boxes, givers, columns := []*box{}, map[string]*box{}, map[int]int{}
 	var arrows []arrow
 	width, height := 0, 0
@@ -62,7 +64,7 @@ func Draw(w io.Writer, run api.Run) error {
 			arrows, givers[loop.Name] = append(arrows, arrow{path, "again"}), from
 		}
 	}
-	return picture.Execute(w, map[string]any{"Name": run.Name, "Width": width, "Height": height, "Boxes": boxes, "Arrows": arrows, "W": boxWidth, "H": boxHeight})
+	return picture().Execute(w, map[string]any{"Alone": alone, "Name": run.Name, "Width": width, "Height": height, "Boxes": boxes, "Arrows": arrows, "W": boxWidth, "H": boxHeight})
 }
 
 func newBox(p api.Planned, activities []api.Activity) *box {

@@ -100,7 +100,7 @@ func TestVersionOneIsMigrated(t *testing.T) {
 	for _, path := range []string{path, filepath.Join(t.TempDir(), "from the journal")} {
 		c := must(open(t, b, path))
 		got := must(Get(c, func(tx *Tx) (string, error) {
-			job, node := tx.Jobs("", 0)[0], tx.Nodes()[0]
+			job, node := tx.Jobs("", api.JobsQuery{Limit: 10})[0], tx.Nodes()[0]
 			return fmt.Sprint(job.Name, " ", job.Pool, " ", job.Priority, " ", node.Name, " ", node.Speed, " ", tx.Pools()), nil
 		}))
 		if must(0, c.Close()); got != "count ann normal a 1 []" {

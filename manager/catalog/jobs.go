@@ -57,8 +57,17 @@ func (tx *Tx) JobByKey(owner, key string) (api.Job, bool) {
 }
 
 // Jobs returns a page of an owner's jobs, or of all, the newest first.
-func (tx *Tx) Jobs(owner string, before plan.JobID) []api.Job {
-	return collect(tx, tx.readJob, jobColumns+"WHERE id < ? AND ? IN ('', owner) ORDER BY id DESC LIMIT ?", cmp.Or(before, math.MaxInt64), owner, PageSize)
+func (tx *Tx) Jobs(owner string, q api.JobsQuery) []api.Job {
+	// Those that are running, or of one run, have indexes of their own.
+	among := ""
+	if q.State == api.Running {
+		among = "id IN (SELECT job FROM work) AND "
+	} else if q.Run != 0 {
+		among = "run = ?4 AND run != 0 AND "
+	}
+	return collect(tx, tx.readJob, jobColumns+"WHERE "+among+`id < ?1 AND ?2 IN ('', owner) AND ?3 IN ('', state) AND ?4 IN (0, run)
+		AND (?5 IN ('', CAST(id AS TEXT)) OR instr(lower(name || ' ' || owner || ' ' || pool), lower(?5))) ORDER BY id DESC LIMIT ?6`,
+		cmp.Or(q.Before, math.MaxInt64), owner, q.State, q.Run, q.Search, q.Limit)
 }
 
 // RunningJobs returns the jobs that have not ended, the oldest first.
@@ -173,12 +182,12 @@ func (tx *Tx) CountRecords(job plan.JobID) int {
 }
 
 // NotableAttempts returns a page of the attempts that printed something or did not succeed.
-func (tx *Tx) NotableAttempts(job plan.JobID, after int64) []api.Attempt {
+func (tx *Tx) NotableAttempts(q api.LogsQuery) []api.Attempt {
 	return collect(tx, func(r *row) (a api.Attempt) {
 		r.scan(&a.Serial, &a.Task, &a.Node, &a.Outcome, &a.Cause, &a.Stderr)
 		return a
-	}, `SELECT a.id, task, coalesce(name, node), outcome, cause, stderr FROM attempts a LEFT JOIN nodes n ON n.id = a.node
-		WHERE job = ? AND a.id > ? AND (stderr != '' OR outcome != 'succeeded') ORDER BY a.id LIMIT ?`, job, after, PageSize)
+	}, `SELECT a.id, task, coalesce(name, node), outcome, cause, stderr FROM attempts a INDEXED BY notable_attempts LEFT JOIN nodes n ON n.id = a.node
+		WHERE job = ? AND a.id > ? AND (stderr != '' OR outcome != 'succeeded') ORDER BY a.id LIMIT ?`, q.ID, q.After, q.Limit)
 }
 
 // EndJob records how a job ended, and lets go of all that it held.

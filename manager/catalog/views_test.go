@@ -43,7 +43,7 @@ func TestQueriesAreConfined(t *testing.T) {
 		"INSERT INTO main.nodes (name) VALUES ('x')":           "one SELECT",
 		"ATTACH '" + filepath.Join(dir, "new") + "' AS new":    "one SELECT",
 		"VACUUM INTO '" + filepath.Join(dir, "new") + "'":      "one SELECT",
-		`SELECT "title" FROM jobs`:                              "no such column",
+		`SELECT "title" FROM jobs`:                             "no such column",
 		"SELECT :x":                                            "parameter :x",
 		" -- nothing":                                          "empty",
 		"SELECT zeroblob(1e6) || 1":                            "too big",

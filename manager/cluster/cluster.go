@@ -42,6 +42,7 @@ type Config struct {
 	DataDir   string
 	Listen    string
 	Advertise []string
+	Dashboard Site
 
 	BlockSize           int64
 	RepairAfter         time.Duration
@@ -81,6 +82,8 @@ type Server struct {
 	runs         map[api.RunID]*runningFlow
 	started      time.Time
 
+	trends trends
+
 	ctx     context.Context
 	stop    context.CancelCauseFunc
 	tasks   sync.WaitGroup
@@ -90,6 +93,7 @@ type Server struct {
 // Start starts a manager, which runs until ctx ends.
 func Start(ctx context.Context, config Config) (*Server, error) {
 	s := &Server{Config: config, jobs: map[plan.JobID]*runningJob{}, runs: map[api.RunID]*runningFlow{}, queries: make(chan struct{}, queriesAtOnce)}
+	s.trends.nodes, s.trends.pools = trendSet{}, trendSet{}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
 	if err := s.start(); err != nil {
 		s.stop(err)
@@ -130,7 +134,9 @@ func (s *Server) start() error {
 	if err != nil {
 		return err
 	}
-	for _, step := range []func() error{s.openCatalog, s.startParts, s.writeAdminToken, s.resumePools, s.resumeJobs, s.resumeRuns} {
+	var server *http.Server
+	prepare := func() (err error) { server, err = s.httpServer(); return err }
+	for _, step := range []func() error{s.openCatalog, prepare, s.startParts, s.writeAdminToken, s.resumePools, s.resumeJobs, s.resumeRuns} {
 		if err := step(); err != nil {
 			return errors.Join(err, listener.Close())
 		}
@@ -138,8 +144,9 @@ func (s *Server) start() error {
 	s.tasks.Go(func() { s.keeper.Run(s.ctx) })
 	s.tasks.Go(s.watch)
 	s.tasks.Go(s.forget)
+	s.tasks.Go(func() { service.Every(s.ctx, trendPeriod, s.sampleTrends) })
 	s.tasks.Go(func() { service.Every(s.ctx, speedPeriod, s.saveSpeeds) })
-	s.tasks.Go(func() { s.stop(service.Serve(s.ctx, s.httpServer(), listener)) })
+	s.tasks.Go(func() { s.stop(service.Serve(s.ctx, server, listener)) })
 	return nil
 }
 
@@ -233,13 +240,14 @@ func (s *Server) watch() {
 	})
 }
 
-func (s *Server) httpServer() *http.Server {
+func (s *Server) httpServer() (*http.Server, error) {
 	hosts := []string{auth.ManagerName, "localhost", "127.0.0.1", "::1"}
 	for _, address := range s.Addresses {
 		host, _, _ := net.SplitHostPort(address)
 		hosts = append(hosts, host)
 	}
-	server := service.NewServer(s.routes(), s.Log, s.authority.Renewing(s.CertificateLifetime, hosts...))
+	certify, err := s.Dashboard.certify(s.authority.Renewing(s.CertificateLifetime, hosts...), s.Log)
+	server := service.NewServer(s.routes(), s.Log, certify)
 	// A node is known by its key, not by a certificate that may expire while it sleeps.
 	server.TLSConfig.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		config := server.TLSConfig.Clone()
@@ -249,5 +257,5 @@ func (s *Server) httpServer() *http.Server {
 		return config, nil
 	}
 	server.TLSNextProto[api.BusProtocol] = func(_ *http.Server, conn *tls.Conn, _ http.Handler) { s.serveBus(conn) }
-	return server
+	return server, err
 }

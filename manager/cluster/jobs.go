@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -75,19 +76,21 @@ func await(ctx context.Context, ended <-chan struct{}, seconds float64) error {
 }
 
 func (s *Server) listJobs(_ context.Context, c caller, q api.JobsQuery) (api.Jobs, error) {
-	jobs, err := catalog.Get(s.catalog, func(tx *catalog.Tx) ([]api.Job, error) { return tx.Jobs(c.watches(), q.Before), nil })
+	q.Limit = cmp.Or(q.Limit, catalog.PageSize)
+	jobs, err := catalog.Get(s.catalog, func(tx *catalog.Tx) ([]api.Job, error) { return tx.Jobs(c.watches(), q), nil })
 	for i := range jobs {
 		jobs[i] = s.present(c, jobs[i])
 	}
-	return api.Jobs{Jobs: jobs, More: len(jobs) == catalog.PageSize}, err
+	return api.Jobs{Jobs: jobs, More: len(jobs) == q.Limit}, err
 }
 
 func (s *Server) jobLogs(_ context.Context, c caller, q api.LogsQuery) (api.Attempts, error) {
 	if _, err := s.findJob(c, q.ID, false); err != nil {
 		return api.Attempts{}, err
 	}
-	attempts, err := catalog.Get(s.catalog, func(tx *catalog.Tx) ([]api.Attempt, error) { return tx.NotableAttempts(q.ID, q.After), nil })
-	return api.Attempts{Attempts: attempts, More: len(attempts) == catalog.PageSize}, err
+	q.Limit = cmp.Or(q.Limit, catalog.PageSize)
+	attempts, err := catalog.Get(s.catalog, func(tx *catalog.Tx) ([]api.Attempt, error) { return tx.NotableAttempts(q), nil })
+	return api.Attempts{Attempts: attempts, More: len(attempts) == q.Limit}, err
 }
 
 // cancelJob answers once the job's end is recorded, so that a restart cannot undo it.

@@ -72,7 +72,14 @@ func (s *Server) routes() http.Handler {
 	route(r, api.ReadRelation, s.readRelation)
 	route(r, api.Select, s.selectHistory)
 	route(r, api.Trace, s.trace)
-	return s.authenticate(mux)
+
+	route(r, api.GetNode, s.getNode)
+	route(r, api.NodeTrend, s.showTrend(s.trends.nodes, nodeNumbers))
+	route(r, api.PoolTrend, s.showTrend(s.trends.pools, poolNumbers))
+	route(r, api.PoolsLately, s.poolsLately)
+	route(r, api.JobTimeline, s.jobTimeline)
+	route(r, api.FilesAtRisk, s.filesAtRisk)
+	return withDashboard(s.authenticate(mux))
 }
 
 type body[T any] struct{ Body T }

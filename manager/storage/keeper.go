@@ -48,6 +48,7 @@ type Keeper struct {
 	toRecode []layout.FileID
 	stuck    map[peer.ID]int // pieces of a draining node that had nowhere to go
 	census   census
+	risks    risks
 	backlog  backlog
 	stirred  bool // something may need moving
 }

@@ -166,6 +166,7 @@ func (k *Keeper) survey(v view) (tasks []task, err error) {
 	}
 	var repairs []repair
 	var found census
+	endangered := risks{}
 	keepWorst := func() {
 		slices.SortStableFunc(repairs, func(a, b repair) int { return cmp.Compare(a.margin, b.margin) })
 		repairs = repairs[:min(len(repairs), roundSize)]
@@ -179,10 +180,17 @@ func (k *Keeper) survey(v view) (tasks []task, err error) {
 		if recode && margin >= 0 && len(recodes) < roundSize {
 			recodes[s.File] = true
 		}
-		if v.Settled(s.Stripe, shape) {
+		settled, possible := v.Settled(s.Stripe, shape), false
+		if !settled {
+			_, possible = v.Repair(s.Stripe, shape)
+		}
+		if margin < shape.Tolerance() {
+			endangered.add(s.File, margin, possible)
+		}
+		if settled {
 			return
 		}
-		if _, possible := v.Repair(s.Stripe, shape); !possible {
+		if !possible {
 			for _, p := range s.Pieces {
 				stuck[p.Node.ID]++
 			}
@@ -192,7 +200,7 @@ func (k *Keeper) survey(v view) (tasks []task, err error) {
 	})
 	k.locked(func() { k.stuck = stuck })
 	if found.Surveyed = time.Now().UTC(); err == nil {
-		k.locked(func() { k.census = found })
+		k.locked(func() { k.census, k.risks = found, endangered })
 	}
 	keepWorst()
 	for _, r := range repairs {

@@ -103,6 +103,8 @@ ALTER TABLE attempts ADD COLUMN counters TEXT NOT NULL DEFAULT '{}';
 
 CREATE INDEX attempts_by_task ON attempts (job, task);
 
+CREATE INDEX notable_attempts ON attempts (job) WHERE stderr != '' OR outcome != 'succeeded';
+
 CREATE TABLE live_attempts (
     job INTEGER NOT NULL REFERENCES work ON DELETE CASCADE,
     task TEXT NOT NULL,
