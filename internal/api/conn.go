@@ -46,6 +46,9 @@ func NewConn(token auth.Token, identity ...tls.Certificate) *Conn {
 // Close closes the connections that are not in use.
 func (c *Conn) Close() { c.transport.CloseIdleConnections() }
 
+// Address returns the manager's address that last worked.
+func (c *Conn) Address() string { return c.token.Addresses[c.good.Load()] }
+
 // An UnreachableError reports that no address had the manager, so nothing was sent.
 type UnreachableError struct{ Causes []error }
 

@@ -80,6 +80,11 @@ type Node struct {
 	Since   time.Time `json:"since,omitzero" required:"false" doc:"When it last connected or left"`
 	Problem string    `json:"problem,omitempty"`
 
+	Connected        bool    `json:"connected"`
+	Version          string  `json:"version,omitempty" doc:"Of its agent, unless that is too old to say"`
+	Engine           string  `json:"engine,omitempty" doc:"How it runs WebAssembly: by compiler or interpreter"`
+	ClockSkewSeconds float64 `json:"clock_skew_seconds" doc:"How far its clock is ahead of the manager's"`
+
 	EAC               int     `json:"eac" doc:"Elastic available containers, for tasks of the default size"`
 	Running           int     `json:"running"`
 	Speed             float64 `json:"speed" doc:"Of one core, as learnt from its tasks; the median node has 1"`

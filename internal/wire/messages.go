@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"time"
+
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
@@ -28,6 +30,15 @@ type Report struct {
 
 	// What the agent has read from other nodes since it started, for tasks and to move blocks.
 	Fetched, Moved peer.Traffic
+
+	Self Self `cbor:",omitzero"` // an older agent leaves it out
+}
+
+// Self is what an agent runs, and what time it takes it to be.
+type Self struct {
+	Version string
+	Engine  string
+	Clock   time.Time
 }
 
 // A Resource is how much of something a node has.

@@ -29,6 +29,7 @@ import (
 	"github.com/motley/motley/manager/catalog"
 	"github.com/motley/motley/manager/core"
 	"github.com/motley/motley/manager/journal"
+	"github.com/motley/motley/manager/metrics"
 	"github.com/motley/motley/manager/roster"
 	"github.com/motley/motley/manager/storage"
 	"github.com/motley/motley/sched"
@@ -72,6 +73,7 @@ type Server struct {
 	roster    *roster.Roster
 	keeper    *storage.Keeper
 	manager   *manager.Manager
+	metrics   *metrics.Metrics
 	sessions  auth.Sessions
 	queries   chan struct{} // has a token for each user's query that is running
 
@@ -92,7 +94,7 @@ type Server struct {
 
 // Start starts a manager, which runs until ctx ends.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	s := &Server{Config: config, jobs: map[plan.JobID]*runningJob{}, runs: map[api.RunID]*runningFlow{}, queries: make(chan struct{}, queriesAtOnce)}
+	s := &Server{Config: config, metrics: metrics.New(), jobs: map[plan.JobID]*runningJob{}, runs: map[api.RunID]*runningFlow{}, queries: make(chan struct{}, queriesAtOnce)}
 	s.trends.nodes, s.trends.pools = trendSet{}, trendSet{}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
 	if err := s.start(); err != nil {
@@ -136,7 +138,7 @@ func (s *Server) start() error {
 	}
 	var server *http.Server
 	prepare := func() (err error) { server, err = s.httpServer(); return err }
-	for _, step := range []func() error{s.openCatalog, prepare, s.startParts, s.writeAdminToken, s.resumePools, s.resumeJobs, s.resumeRuns} {
+	for _, step := range []func() error{s.openCatalog, prepare, s.startParts, s.writeAdminToken, s.followEndings, s.resumePools, s.resumeJobs, s.resumeRuns} {
 		if err := step(); err != nil {
 			return errors.Join(err, listener.Close())
 		}
@@ -247,7 +249,7 @@ func (s *Server) httpServer() (*http.Server, error) {
 		hosts = append(hosts, host)
 	}
 	certify, err := s.Dashboard.certify(s.authority.Renewing(s.CertificateLifetime, hosts...), s.Log)
-	server := service.NewServer(s.routes(), s.Log, certify)
+	server := service.NewServer(s.monitored(s.routes()), s.Log, certify)
 	// A node is known by its key, not by a certificate that may expire while it sleeps.
 	server.TLSConfig.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		config := server.TLSConfig.Clone()

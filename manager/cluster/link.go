@@ -117,12 +117,12 @@ func (s *Server) serveBus(conn *tls.Conn) {
 		return
 	}
 	n, _ := s.roster.Node(id)
-	s.Log.Info("node connected", "name", n.Name, "address", n.Address)
+	s.Log.Info("node connected", "node", id, "name", n.Name, "address", n.Address)
 	s.bus.Carry(session, conn)
 	leave(func() {
 		// Nodes have not left just because the manager is stopping.
 		if s.ctx.Err() == nil {
-			s.Log.Warn("node left", "name", n.Name)
+			s.Log.Warn("node left", "node", id, "name", n.Name)
 			s.manager.Step(core.Left{Node: id})
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -39,6 +40,7 @@ func (s *Server) describeNode(tx *catalog.Tx, n roster.Node, status core.NodeSta
 		ID: n.ID, Machine: n.Machine, State: string(n.Mode), Since: n.Since.UTC(), Problem: n.Blocked,
 		Running: status.Running, Speed: math.Round(100*cmp.Or(status.Speed, n.Speed)) / 100, Space: n.Report.Space, UnknownPieces: s.keeper.Unknown(n.ID),
 		Fetched: n.Report.Fetched, Moved: n.Report.Moved,
+		Connected: n.Up, Version: asLabel(n.Report.Self.Version), Engine: asLabel(n.Report.Self.Engine),
 	}
 	if n.Mode == api.Draining {
 		node.Blockers = s.drainBlockers(tx, n.ID, status)
@@ -63,9 +65,13 @@ func (s *Server) describeNode(tx *catalog.Tx, n roster.Node, status core.NodeSta
 		node.OwnCores, node.OwnMemoryBytes = cores.Own, memory.Own
 		node.MachineCores, node.MachineMemoryBytes = cores.Machine, memory.Machine
 		node.FreeCores, node.FreeMemoryBytes, node.Containers = cores.Free, memory.Free, n.Report.Containers
+		node.ClockSkewSeconds = n.Skew.Round(time.Millisecond).Seconds()
 	}
 	return node
 }
+
+// asLabel makes a word from a report, which nothing has checked, fit for a metric's label.
+func asLabel(word string) string { return strings.ToValidUTF8(word[:min(len(word), 100)], "") }
 
 func (s *Server) drainBlockers(tx *catalog.Tx, id peer.ID, status core.NodeStatus) (blockers []string) {
 	if status.Running > 0 {

@@ -42,6 +42,7 @@ func (s *Server) routes() http.Handler {
 	route(r, api.RevokeToken, s.revokeToken)
 
 	route(r, api.SayHello, s.hello)
+	route(r, api.GetClusterStatus, s.status)
 	route(r, api.ListNodes, s.listNodes)
 	route(r, api.SetMode, s.setMode)
 	route(r, api.RemoveNode, s.removeNode)

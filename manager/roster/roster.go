@@ -28,6 +28,7 @@ type Node struct {
 	Since   time.Time // when that last changed, or the manager started
 	Blocked string    // why its data port could not be reached, if it could not
 	Report  wire.Report
+	Skew    time.Duration // by which its clock is ahead, less the time that its report took
 
 	session *session
 }
@@ -160,7 +161,10 @@ func (r *Roster) Hear(id peer.ID, report *wire.Report) (connected, arrived bool)
 	if arrived = !n.Up; arrived {
 		n.Up, n.Since = true, time.Now()
 	}
-	n.Report, n.session.heard = *report, time.Now()
+	n.Report, n.session.heard, n.Skew = *report, time.Now(), 0
+	if clock := report.Self.Clock; !clock.IsZero() {
+		n.Skew = time.Until(clock)
+	}
 	return true, arrived
 }
 

@@ -104,7 +104,7 @@ func (m *member) connect(ctx context.Context) error {
 		return err
 	}
 	defer agent.Close()
-	m.Log.Info("connected", "name", welcome.Name, "address", welcome.Address)
+	m.Log.Info("connected", "node", m.id, "name", welcome.Name, "address", welcome.Address)
 	m.renewCertificate(ctx, welcome)
 	return nil
 }
@@ -158,6 +158,7 @@ type link struct {
 
 func (l *link) Describe(r *wire.Report) {
 	r.Space, r.Changed = *l.space.Load(), l.store.TakeChanged()
+	r.Self = Self()
 	r.Fetched, r.Moved = l.pieces.Meter.Traffic(), l.mover.Meter.Traffic()
 }
 

@@ -78,6 +78,7 @@ type Client struct {
 	// Warn, if set, is told of troubles that a call is waiting out or going round.
 	Warn func(error)
 
+	cluster auth.Cluster
 	conn    *api.Conn
 	pieces  transfer.Client
 	reached atomic.Bool
@@ -89,7 +90,7 @@ func New(token string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{conn: api.NewConn(t), pieces: transfer.Client{Peers: peer.NewClient(t.Cluster)}}, nil
+	return &Client{cluster: t.Cluster, conn: api.NewConn(t), pieces: transfer.Client{Peers: peer.NewClient(t.Cluster)}}, nil
 }
 
 // Close closes the client's idle connections.
