@@ -40,9 +40,10 @@ func execute(ctx context.Context, args []string, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(runCommand(), initCommand(), streamingCommand(), flowCommand(), sqlCommand(), lineageCommand(), dashboardCommand(), fsCommand(), jobCommand(), nodeCommand(), poolCommand(), tokenCommand(),
 		loginCommand(), logoutCommand(), managerCommand(), agentCommand(), devCommand(), simCommand())
+	root.AddCommand(topCommand(), doctorCommand(), metricsCommand())
+	addCompletions(root)
 	root.AddCommand(&cobra.Command{
 		Use:    worker.Command,
 		Hidden: true,

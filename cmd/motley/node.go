@@ -82,8 +82,12 @@ func showNode(w io.Writer, n client.Node) {
 	printRow(w, "address", n.Address)
 	printRow(w, "rack", n.Rack)
 	printRow(w, "platform", n.Platform)
+	if n.Version != "" {
+		printRow(w, "version", fmt.Sprintf("%s, with the %s", n.Version, n.Engine))
+	}
 	printRow(w, "offers", fmt.Sprintf("%g cores and %s", n.Cores, memory(n.MemoryBytes)))
 	printRow(w, "speed", n.Speed)
+	printRow(w, "Motley uses", fmt.Sprintf("%.1f cores and %s", n.OwnCores, memory(n.OwnMemoryBytes)))
 	printRow(w, "others use", fmt.Sprintf("%.1f cores and %s", n.OthersCores, memory(n.OthersMemoryBytes)))
 	printRow(w, "EAC", fmt.Sprintf("%d, with %d running", n.EAC, n.Running))
 	printRow(w, "tasks fetched", showTraffic(n.Fetched))

@@ -21,13 +21,6 @@ import (
 	"github.com/motley/motley/sched"
 )
 
-func newLog(level slog.Level, verbose bool) *slog.Logger {
-	if verbose {
-		level = slog.LevelDebug
-	}
-	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
-}
-
 func defaultManager() cluster.Config {
 	return cluster.Config{
 		BlockSize: layout.MaxBlockSize, RepairAfter: 10 * time.Minute, TrashTime: 24 * time.Hour, HistoryTime: catalog.DefaultHistoryTime,
@@ -36,7 +29,7 @@ func defaultManager() cluster.Config {
 }
 
 func managerCommand() *cobra.Command {
-	config, verbose := defaultManager(), false
+	config, verbose, format := defaultManager(), false, textLog
 	policy, gigabits := sched.DefaultPolicy, 1.0
 	cmd := &cobra.Command{
 		Use:   "manager --data DIR",
@@ -56,7 +49,7 @@ func managerCommand() *cobra.Command {
 			if config.Scheduling.Links = sched.Gigabits(gigabits); gigabits < 0.001 {
 				return usagef("--link-gbps must be at least 0.001")
 			}
-			config.Log = newLog(slog.LevelInfo, verbose)
+			config.Log = format.newLog(slog.LevelInfo, verbose)
 			config.Log.Info("scheduling", "policy", policy)
 			return runManager(cmd.Context(), config)
 		},
@@ -77,6 +70,7 @@ func managerCommand() *cobra.Command {
 	f.DurationVar(&config.CertificateLifetime, "certificate-lifetime", config.CertificateLifetime, "issue certificates for `DURATION`; they renew themselves")
 	f.StringVar(&policy, "scheduler", policy, "schedule by `POLICY`: db-fair, db-fair-published, fair, fws or fifo")
 	f.Var(numberFlag{&gigabits}, "link-gbps", "expect a node's network to carry `N` gigabits a second")
+	format.addFlag(f)
 	f.BoolVarP(&verbose, "verbose", "v", false, "log each node's load and each attempt")
 	return cmd
 }
@@ -102,7 +96,7 @@ func runManager(ctx context.Context, config cluster.Config) error {
 func agentCommand() *cobra.Command {
 	config := member.Config{StorageBytes: math.MaxInt64, BackgroundBytes: 100 << 20}
 	var join string
-	var verbose bool
+	verbose, format := false, textLog
 	cmd := &cobra.Command{
 		Use:   "agent --data DIR [--join TOKEN]",
 		Short: "Offer this machine to a cluster",
@@ -127,7 +121,7 @@ func agentCommand() *cobra.Command {
 			}
 			config.Offered.Cores = cmp.Or(config.Offered.Cores, machine.Cores)
 			config.Offered.MemoryBytes = min(cmp.Or(config.Offered.MemoryBytes, machine.MemoryBytes), machine.MemoryBytes)
-			config.Log = newLog(slog.LevelInfo, verbose)
+			config.Log = format.newLog(slog.LevelInfo, verbose)
 			return member.Run(cmd.Context(), config)
 		},
 	}
@@ -147,6 +141,7 @@ func agentCommand() *cobra.Command {
 	f.Var(sizeFlag[int64]{&config.ReserveBytes, 1, math.MaxInt64}, "reserve", "leave `SIZE` free on each disk (default 5% of it, up to 10GiB)")
 	f.Var(sizeFlag[int64]{&config.BackgroundBytes, 1e6, math.MaxInt64}, "background-io", "repair and scrub at most `SIZE` a second")
 	f.DurationVar(&config.ScrubPeriod, "scrub-period", 14*24*time.Hour, "read each piece once in `DURATION`, to find damage")
+	format.addFlag(f)
 	f.BoolVarP(&verbose, "verbose", "v", false, "log more")
 	return cmd
 }
