@@ -1,7 +1,8 @@
 # For promtool. Each alert is silent at first, and then fires for the one series that is in trouble.
 rule_files: [rules.yml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'up{job="motley",instance="m:1"}', values: 0x60}
       - {series: 'up{job="motley",instance="m:2"}', values: 1x60}
     alert_rule_test:
@@ -13,7 +14,8 @@ tests:
             exp_annotations:
               summary: The manager at m:1 cannot be scraped.
               description: Start it. If it runs, the token may have expired; make another with motley metrics scrape-config.
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'motley_node_state{node="a",state="down"}', values: 1x60}
       - {series: 'motley_node_state{node="b",state="paused"}', values: 1x60}
     alert_rule_test:
@@ -25,7 +27,8 @@ tests:
             exp_annotations:
               summary: Node a is down.
               description: Start its agent or open its data port. If it is gone for good, use motley node remove.
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'motley_storage_stripes{state="unreadable"}', values: 3x60}
       - {series: 'motley_storage_stripes{state="healthy"}', values: 9x60}
     alert_rule_test:
@@ -37,7 +40,8 @@ tests:
             exp_annotations:
               summary: Some stored data cannot be read.
               description: Bring back the nodes or disks that are down. motley fs fsck names the files.
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'motley_storage_stripes{state="degraded"}', values: 3x60}
       - {series: 'motley_storage_stripes{state="healthy"}', values: 9x60}
     alert_rule_test:
@@ -49,7 +53,8 @@ tests:
             exp_annotations:
               summary: Some stripes have lacked pieces for half an hour.
               description: Repair needs a node with room that holds no piece of the stripe. Start or add one.
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'motley_storage_survivable_failures{instance="m:1"}', values: 0x60}
       - {series: 'motley_storage_survivable_failures{instance="m:2"}', values: 1x60}
     alert_rule_test:
@@ -61,7 +66,8 @@ tests:
             exp_annotations:
               summary: One more failure would lose data.
               description: motley doctor names the files, and says whether they need a node or a wider policy.
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'motley_node_failed_disks{node="a"}', values: 1x60}
       - {series: 'motley_node_failed_disks{node="b"}', values: 0x60}
     alert_rule_test:
@@ -73,7 +79,8 @@ tests:
             exp_annotations:
               summary: A disk of node a has failed.
               description: motley node show names it. Mount it again, or restart the agent with only the other disks.
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'motley_node_storage_free_bytes{node="a"}', values: 5x60}
       - {series: 'motley_node_storage_used_bytes{node="a"}', values: 95x60}
       - {series: 'motley_node_storage_free_bytes{node="b"}', values: 15x60}
@@ -87,7 +94,8 @@ tests:
             exp_annotations:
               summary: Node a has a tenth of its storage left, or less.
               description: Remove files, add a disk or a node, or raise its --storage.
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'motley_node_clock_skew_seconds{node="a"}', values: -45+0x60}
       - {series: 'motley_node_clock_skew_seconds{node="b"}', values: 2x60}
     alert_rule_test:
@@ -99,7 +107,8 @@ tests:
             exp_annotations:
               summary: The clock of node a differs from the manager's.
               description: Run NTP on both machines.
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'motley_pool_waiting_tasks{pool="p"}', values: 4x60}
       - {series: 'motley_pool_running_tasks{pool="p"}', values: 0x60}
       - {series: 'motley_pool_waiting_tasks{pool="q"}', values: 4x60}
@@ -113,7 +122,8 @@ tests:
             exp_annotations:
               summary: Pool p has tasks to run, and runs none.
               description: motley top says why its jobs wait.
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'motley_jobs_ended_total{instance="m:1",state="failed"}', values: 0+2x60}
       - {series: 'motley_jobs_ended_total{instance="m:1",state="succeeded"}', values: 0+1x60}
       - {series: 'motley_jobs_ended_total{instance="m:2",state="failed"}', values: 0+1x60}

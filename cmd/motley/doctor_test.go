@@ -1,0 +1,74 @@
+package main
+
+import (
+	"io"
+	"net"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/wire"
+	"github.com/motley/motley/nodeagent/member"
+)
+
+// oddVariable makes an agent pass for one on a machine that a test cannot have.
+const oddVariable = "MOTLEY_TEST_ODD_MACHINE"
+
+func init() {
+	if os.Getenv(oddVariable) != "" {
+		member.Self = func() wire.Self {
+			return wire.Self{Version: "v0.0.1", Engine: api.Interpreter, Clock: time.Now().Add(-time.Hour)}
+		}
+	}
+}
+
+func (c testCluster) awaitFindings(texts ...string) {
+	c.t.Helper()
+	for _, text := range texts {
+		c.until("the doctor says "+text, func() bool {
+			cmd := c.Command(c.t.Context(), "doctor")
+			out, _ := cmd.Output()
+			return cmd.ProcessState.ExitCode() == exitFailed && strings.Contains(string(out), text)
+		})
+	}
+}
+
+func TestDoctorFindsEachTrouble(t *testing.T) {
+	c := newCluster(t, "ab")
+	c.put("/twice", "replica-2", []byte("safe"))
+	c.until("nothing is wrong", func() bool { out, err := c.try("doctor --json"); return err == nil && out == "[]\n" })
+	c.put("/once", "replica-1", []byte("not"))
+	c.Wrapper = []string{"env", oddVariable + "=1"}
+	c.join("c", "--reserve", "1000TB")
+	c.Wrapper = nil
+	c.awaitFindings("one node or disk: dfs:/once", "node c: its agent is v0.0.1", "node c: it interprets", "behind the manager's", "has 0 B free")
+	c.Kill("a")
+	c.awaitFindings("node a: it has been down", "out of reach: dfs:/twice")
+	c.Kill("b")
+	c.awaitFindings("2 files cannot be read now")
+}
+
+func TestDoctorTriesDataPorts(t *testing.T) {
+	c := newCluster(t, "a")
+	address := must(c.Nodes(t.Context()))[0].Address
+	relay := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0"))
+	go func() {
+		for in, err := relay.Accept(); err == nil; in, err = relay.Accept() {
+			if out, err := new(net.Dialer).DialContext(t.Context(), "tcp", address); err == nil {
+				go func() { _, _ = io.Copy(out, in); out.Close() }()
+				go func() { _, _ = io.Copy(in, out); in.Close() }()
+			}
+		}
+	}()
+	c.check(c.Restart(t.Context(), "a", "--advertise", relay.Addr().String()))
+	c.until("the node is behind the relay", func() bool {
+		n := must(c.Nodes(t.Context()))[0]
+		return n.Connected && n.Address != address
+	})
+	relay.Close()
+	c.awaitFindings("node a: this machine cannot reach its data port")
+	c.check(c.Restart(t.Context(), "a"))
+	c.awaitFindings("node a: the manager cannot reach its data port")
+}
