@@ -120,13 +120,13 @@ func (f *findings) checkVersion(node, what, is, managers string) {
 }
 
 func (f *findings) checkLink(n client.Node, blocked error) {
-	switch {
-	case n.State == "unreachable":
+	switch n.State {
+	case "unreachable":
 		f.add("data-port", n.Name, n.Problem, "open the port to the manager, the other nodes and users, or restart the agent with --advertise HOST:PORT")
-	case n.State == "down":
+	case "down":
 		f.add("node", n.Name, "it has been down since "+n.Since.Local().Format(time.DateTime),
 			"start its agent; if the machine is gone for good, run 'motley node remove --force "+n.Name+"'")
-	case n.State == "set-aside":
+	case "set-aside":
 		f.add("node", n.Name, n.Problem, "look for the cause in its agent's log, and in 'motley job logs'")
 	}
 	if blocked != nil {

@@ -50,6 +50,17 @@ func TestDoctorFindsEachTrouble(t *testing.T) {
 	c.awaitFindings("2 files cannot be read now")
 }
 
+func TestDoctorFindsFullAndFailedDisks(t *testing.T) {
+	c := newCluster(t, "")
+	c.awaitFindings("the cluster has no nodes")
+	c.join("a")
+	c.put("/most", "", randomBytes(950_000))
+	c.check(c.Restart(t.Context(), "a", "--storage", "1MB"))
+	c.awaitFindings("left of its limit of 1.0 MB")
+	c.check(os.Remove(c.path("a", "motley-disk")))
+	c.awaitFindings("has failed: its motley-disk file has gone")
+}
+
 func TestDoctorTriesDataPorts(t *testing.T) {
 	c := newCluster(t, "a")
 	address := must(c.Nodes(t.Context()))[0].Address

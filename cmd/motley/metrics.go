@@ -63,7 +63,7 @@ func scrapeConfigCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		// Prometheus takes a CA from its configuration only since 2.45. It runs as a user of its own.
+		// A file suits every version of Prometheus, which runs as a user of its own.
 		if err := durable.WriteFile(path, authority, 0o644); err != nil {
 			return fmt.Errorf("--ca-file: %w", err)
 		}

@@ -91,7 +91,7 @@ func TestPrometheusScrapesACluster(t *testing.T) {
 	free.Close()
 	server := exec.CommandContext(t.Context(), "prometheus", "--config.file", c.path("prometheus.yml"), "--storage.tsdb.path", c.path("tsdb"), "--web.listen-address", free.Addr().String())
 	exited := must(sysproc.Start(server))
-	t.Cleanup(func() { <-exited })
+	t.Cleanup(func() { t.Log("prometheus:", <-exited) })
 	query := func(expr string) (string, error) {
 		out, err := exec.CommandContext(t.Context(), "promtool", "query", "instant", "http://"+free.Addr().String(), expr).Output()
 		return strings.TrimSpace(string(out)), err
