@@ -53,14 +53,14 @@ func (c testCluster) openBrowser(home, host string) *browser {
 	ctx, closeTab := chromedp.NewContext(allocator)
 	var mu sync.Mutex
 	var faults []string
-	chromedp.ListenTarget(ctx, func(event any) {
+	listen := func(event any) {
 		mu.Lock()
 		defer mu.Unlock()
 		switch e := event.(type) {
 		case *runtime.EventExceptionThrown:
-			faults = append(faults, e.ExceptionDetails.Error())
+			faults = append(faults, fmt.Sprintf("%s %+v", e.ExceptionDetails.Text, e.ExceptionDetails.Exception))
 		case *cdplog.EventEntryAdded:
-			if e.Entry.Source == cdplog.SourceSecurity {
+			if e.Entry.Source == cdplog.EntrySourceSecurity {
 				faults = append(faults, e.Entry.Text)
 			}
 		case *network.EventRequestWillBeSent:
@@ -68,12 +68,12 @@ func (c testCluster) openBrowser(home, host string) *browser {
 				faults = append(faults, "a request for "+e.Request.URL)
 			}
 		case *page.EventJavascriptDialogOpening:
-			go chromedp.Run(ctx, page.HandleJavaScriptDialog(true)) //nolint:errcheck // the test then waits in vain
+			go chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true}) //nolint:errcheck // the test then waits in vain
 			if e.Type != page.DialogTypeConfirm {
 				faults = append(faults, "a dialog: "+e.Message)
 			}
 		}
-	})
+	}
 	c.t.Cleanup(func() {
 		_ = chromedp.Cancel(ctx) // or else it is killed
 		closeTab()
@@ -84,7 +84,7 @@ func (c testCluster) openBrowser(home, host string) *browser {
 			c.t.Errorf("the browser met: %q", faults)
 		}
 	})
-	c.check(chromedp.Run(ctx))
+	c.check(chromedp.Listen(ctx, listen))
 	return &browser{testCluster: c, ctx: ctx}
 }
 
@@ -106,14 +106,15 @@ func (c testCluster) proxy(token string) (next func() string) {
 // enter follows a link of the proxy.
 func (b *browser) enter(link string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate(link), chromedp.Location(&b.base))
+	b.do(chromedp.Navigate(link))
+	b.base = b.eval("location")
 }
 
-func (b *browser) do(actions ...chromedp.Action) {
+func (b *browser) do(actions ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
 	ctx, cancel := context.WithTimeout(b.ctx, 3*time.Minute)
 	defer cancel()
-	b.check(chromedp.Run(ctx, actions...))
+	b.check(chromedp.Do(ctx, actions...))
 }
 
 func (b *browser) visit(address string) {
@@ -122,8 +123,8 @@ func (b *browser) visit(address string) {
 }
 
 // eval returns the value of an expression as text, or "" while a page is loading.
-func (b *browser) eval(format string, args ...any) (text string) {
-	_ = chromedp.Run(b.ctx, chromedp.Evaluate("String("+fmt.Sprintf(format, args...)+")", &text))
+func (b *browser) eval(format string, args ...any) string {
+	text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+fmt.Sprintf(format, args...)+")"))
 	return text
 }
 
@@ -141,7 +142,7 @@ func (b *browser) sees(selector, text string) {
 
 func (b *browser) click(selector string) {
 	b.t.Helper()
-	b.do(chromedp.Click(selector, chromedp.ByQuery))
+	b.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
 // inspect checks that the page fits a narrow screen, and may keep pictures of it: light, dark and narrow.
@@ -151,7 +152,8 @@ func (b *browser) inspect(name string) {
 		name, scheme string
 		width        int64
 	}{{"dark", "dark", 1280}, {"narrow", "light", 375}, {"light", "light", 1280}} {
-		b.do(chromedp.EmulateViewport(look.width, 600), emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}))
+		b.do(chromedp.EmulateViewport(look.width, 600))
+		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}}))
 		if b.eval("document.documentElement.scrollWidth <= innerWidth") != "true" {
 			b.t.Errorf("%s is wider than %d pixels", name, look.width)
 		}
@@ -159,8 +161,7 @@ func (b *browser) inspect(name string) {
 			b.t.Errorf("%s does not follow the %s scheme", name, look.scheme)
 		}
 		if dir := os.Getenv(screenshotsVariable); dir != "" {
-			var picture []byte
-			b.do(chromedp.FullScreenshot(&picture, 100))
+			picture := must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))
 			b.check(os.WriteFile(filepath.Join(dir, name+"-"+look.name+".png"), picture, 0o600))
 		}
 	}

@@ -173,7 +173,7 @@ func TestSigningInAtAnAdminsOwnHost(t *testing.T) {
 	b.base = "https://motley.test:" + port + "/"
 	signIn := func(token string) {
 		b.sees("h1", "Sign in")
-		b.do(chromedp.SendKeys("#token", token+kb.Enter, chromedp.ByQuery))
+		b.do(chromedp.SendKeys(chromedp.ID("token"), token+kb.Enter))
 	}
 
 	// A viewer sees how things stand, and can change nothing.

@@ -138,7 +138,7 @@ func (s *Server) start() error {
 	}
 	var server *http.Server
 	prepare := func() (err error) { server, err = s.httpServer(); return err }
-	for _, step := range []func() error{s.openCatalog, prepare, s.startParts, s.writeAdminToken, s.followEndings, s.resumePools, s.resumeJobs, s.resumeRuns} {
+	for _, step := range []func() error{s.openCatalog, prepare, s.startParts, s.writeAdminToken, s.resumePools, s.resumeJobs, s.resumeRuns} {
 		if err := step(); err != nil {
 			return errors.Join(err, listener.Close())
 		}

@@ -225,6 +225,10 @@ func (s *Server) finish(j *runningJob, p plan.Job, ending core.Ending) error {
 		s.Log.Error("the end of a job was not recorded", "job", j.ID, "error", err)
 		return err
 	}
+	state, _ := core.Outcome(ending.Err)
+	took := time.Since(j.Submitted)
+	s.metrics.JobEnded(state, took)
+	s.Log.Info("job ended", "job", j.ID, "name", j.Name, "owner", j.Owner, "state", state, "seconds", took.Round(time.Millisecond).Seconds())
 	s.mu.Lock()
 	delete(s.jobs, j.ID)
 	s.mu.Unlock()

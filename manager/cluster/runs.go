@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/manager/catalog"
+	"github.com/motley/motley/manager/core"
 	"github.com/motley/motley/manager/roster"
 	"github.com/motley/motley/manager/workflow"
 )
@@ -168,8 +168,9 @@ func (s *Server) driveRun(run api.Run, f *flow.Flow, work runWork, stopping bool
 		defer cancel()
 		s.awaitMembers(ctx)
 		driver := workflow.Driver{Run: run, Flow: f, Sources: work.Sources, Fresh: work.Spec.Fresh, Catalog: s.catalog, Site: site{s, run, work}}
-		if err := driver.Drive(ctx); err != nil && !errors.Is(err, context.Canceled) {
-			s.Log.Debug("run ended", "run", run.ID, "error", err)
+		if state, _ := core.Outcome(driver.Drive(ctx)); s.ctx.Err() == nil {
+			s.metrics.RunEnded(state)
+			s.Log.Info("run ended", "run", run.ID, "name", run.Name, "owner", run.Owner, "state", state, "seconds", time.Since(run.Submitted).Round(time.Millisecond).Seconds())
 		}
 		s.mu.Lock()
 		delete(s.runs, run.ID)
