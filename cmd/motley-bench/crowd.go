@@ -22,8 +22,8 @@ import (
 	"github.com/motley/motley/internal/wire"
 )
 
-// A standIn is a node that speaks the real protocol to a real manager, but stores nothing,
-// and only waits out its tasks. A thousand fit in one process.
+// A standIn is a node that speaks the real protocol to a real manager, but has no data
+// port to speak of, and only waits out its tasks, whose output is empty. A thousand fit in one process.
 type standIn struct {
 	id       peer.ID
 	conn     *nats.Conn
@@ -60,7 +60,7 @@ func joinStandIn(ctx context.Context, token auth.Token, dir string, index int, t
 	}()
 	manager := api.NewConn(token, identity)
 	defer manager.Close()
-	machine := api.Machine{Name: name, Rack: fmt.Sprintf("rack-%02d", index/40), Address: port.Addr().String(), Platform: "none", Cores: standInCores, MemoryBytes: standInMemory}
+	machine := api.Machine{Name: name, Rack: fmt.Sprintf("rack-%02d", index/40), Address: port.Addr().String(), Platform: "none", Cores: standInCores, MemoryBytes: standInMemory, Stores: true}
 	welcome, err := api.Do(ctx, manager, api.SayHello, api.Hello{Machine: machine})
 	if err != nil {
 		return err
@@ -95,6 +95,7 @@ func (n *standIn) report() {
 		Cores:       wire.Resource[float64]{Offered: standInCores, Machine: standInCores, Free: standInCores, Own: float64(len(n.running))},
 		MemoryBytes: wire.Resource[int64]{Offered: standInMemory, Machine: standInMemory, Free: standInMemory},
 		Containers:  standInCores,
+		Space:       layout.Space{FreeBytes: 1 << 40},
 	}
 	for id := range n.running {
 		r.Running = append(r.Running, wire.Progress{Attempt: id, Fraction: 0.5})

@@ -48,10 +48,13 @@ func (b *bench) timeDashboard(ctx context.Context) error {
 		return err
 	}
 	job, err := r.Submit(ctx, api.JobSpec{Output: "/out", JobOptions: api.JobOptions{Tasks: crowdTasks}})
-	err = cmp.Or(err, rig.Until(ctx, "a third of the job is done", func() bool {
+	if err != nil {
+		return err
+	}
+	err = rig.Until(ctx, "a third of the job is done", func() bool {
 		job, _ := r.Job(ctx, job.ID) // an error is one more reason to wait
 		return len(job.Stages) > 0 && job.Stages[0].Done > crowdTasks/3
-	}))
+	})
 	token, _ := auth.ParseToken(r.Token) // which has worked
 	conn := api.NewConn(token)
 	during, duringErr := b.fetchEach(ctx, conn, dashboardPages)

@@ -27,13 +27,15 @@ type Table struct {
 type TraceQuery struct {
 	Path    string   `json:"path,omitempty"`
 	Digests []string `json:"digests,omitempty" maxItems:"1000"`
+	Glance  bool     `json:"glance,omitempty" doc:"Of a folder, follow only the first page of files"`
 }
 
 // A Lineage is the jobs before and after some files, the nearest first.
 type Lineage struct {
-	MadeBy []Derivation `json:"made_by"`
-	UsedBy []Derivation `json:"used_by"`
-	More   bool         `json:"more,omitempty" doc:"There are too many to list"`
+	MadeBy  []Derivation `json:"made_by"`
+	UsedBy  []Derivation `json:"used_by"`
+	More    bool         `json:"more,omitempty" doc:"There are too many to list"`
+	Partial bool         `json:"partial,omitempty" doc:"A glance has left out some of the folder's files"`
 }
 
 // A Derivation is one job: what it ran, on what, and what it made.

@@ -37,18 +37,19 @@ type Trend struct {
 // A NodeDetail is a node and what is on it.
 type NodeDetail struct {
 	Node
-	TaskMemoryBytes int64   `json:"task_memory_bytes" doc:"Of the tasks that its EAC is for"`
-	Tasks           []Span  `json:"tasks"`
-	Blocks          []Block `json:"blocks"`
+	TaskMemoryBytes int64     `json:"task_memory_bytes" doc:"Of the tasks that its EAC is for"`
+	Tasks           []Span    `json:"tasks"`
+	Holdings        []Holding `json:"holdings" doc:"The largest, among 2,000 of its pieces"`
 }
 
-// A Block is one piece on a node.
-type Block struct {
-	Path   string `json:"path"`
-	Offset int64  `json:"offset" doc:"Of its stripe"`
-	Role   string `json:"role" enum:"replica,data,parity"`
-	Size   int64  `json:"size"`
-	State  string `json:"state" enum:"ok,missing,damaged"`
+// A Holding counts the pieces of one file on a node.
+type Holding struct {
+	Path     string `json:"path"`
+	Replicas int    `json:"replicas"`
+	Data     int    `json:"data"`
+	Parity   int    `json:"parity"`
+	Bytes    int64  `json:"bytes"`
+	Unsound  int    `json:"unsound" doc:"Missing or damaged"`
 }
 
 // A Span is an attempt in time.

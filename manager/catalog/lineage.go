@@ -3,6 +3,7 @@ package catalog
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/input"
@@ -84,7 +85,7 @@ func (tx *Tx) trace(owner string, identities []string, back bool) (found []api.D
 				return found, true
 			}
 			seenJobs[job], found = true, append(found, tx.derivation(owner, job, depth))
-			identities = append(identities, collect(tx, column[string], "SELECT identity FROM uses WHERE job = ? AND (role = 'output') != ?", job, back)...)
+			identities = append(identities, collect(tx, column[string], "SELECT identity FROM uses WHERE job = ?1 AND role IN (iif(?2, 'input', 'output'), iif(?2, 'module', ''))", job, back)...)
 		}
 	}
 	return found, false
@@ -96,15 +97,30 @@ func (tx *Tx) derivation(owner string, job plan.JobID, depth int) api.Derivation
 		r.scan(&d.Name, &d.State, &d.Ended, &d.Run, &d.Activity, &d.Round, &d.Command)
 	}
 	lists := map[string]*[]api.Use{"module": &d.Modules, "input": &d.Inputs, "output": &d.Outputs}
+	d.Outputs = tx.outputFolder(job)
 	for r := range tx.rows(`SELECT role, path, size, digest, iif(role = 'output' OR identity = '', 0,
 		(SELECT max(o.job) FROM uses o JOIN jobs ON id = o.job WHERE o.identity = u.identity AND o.role = 'output' AND ?2 IN ('', owner)))
-		FROM uses u WHERE job = ?1 ORDER BY rowid`, job, owner) {
+		FROM uses u WHERE job = ?1 AND role IN ('input', 'module', iif(?3, 'output', '')) ORDER BY rowid`, job, owner, d.Outputs == nil) {
 		list, use := lists[column[string](r)], api.Use{Files: 1}
 		r.scan(&use.Path, &use.Bytes, &use.Digest, &use.MadeBy)
 		*list = append(*list, use)
 	}
 	d.Inputs, d.Outputs = byFolder(d.Inputs), byFolder(d.Outputs)
 	return d
+}
+
+// outputFolder sums up a job's outputs without fetching each, if they are many and in one folder.
+func (tx *Tx) outputFolder(job plan.JobID) []api.Use {
+	const many = 1000
+	var all api.Use
+	var first, last string
+	for r := range tx.rows("SELECT count(*), sum(size), min(path), max(path) FROM uses WHERE job = ? AND role = 'output' HAVING count(*) > ?", job, many) {
+		r.scan(&all.Files, &all.Bytes, &first, &last)
+	}
+	if all.Path = path.Dir(first) + "/"; all.Files == 0 || !strings.HasPrefix(last, all.Path) {
+		return nil
+	}
+	return []api.Use{all}
 }
 
 // byFolder stands a folder in for its files, if they are many or one job has made them.

@@ -37,13 +37,13 @@ func (tx *Tx) TasksOn(node peer.ID, owner string) []api.Span {
 		node, owner, PageSize)
 }
 
-// BlocksOn returns a sample of the pieces on a node whose files reader may read. An empty reader stands for all.
-func (tx *Tx) BlocksOn(node peer.ID, reader string) []api.Block {
-	const lookedAt, listed = 2000, 50
-	return collect(tx, func(r *row) (b api.Block) {
-		r.scan(&b.Path, &b.Offset, &b.Role, &b.Size, &b.State)
-		return b
-	}, `SELECT path, start, iif(parity = 0, 'replica', iif(block < data, 'data', 'parity')), p.size, state
+// HoldingsOn sums up, by file, some of the pieces on a node that reader may read. An empty reader stands for all.
+func (tx *Tx) HoldingsOn(node peer.ID, reader string) []api.Holding {
+	const lookedAt, listed = 2000, 20
+	return collect(tx, func(r *row) (h api.Holding) {
+		r.scan(&h.Path, &h.Replicas, &h.Data, &h.Parity, &h.Bytes, &h.Unsound)
+		return h
+	}, `SELECT path, sum(parity = 0), sum(parity > 0 AND block < data), sum(parity > 0 AND block >= data), sum(p.size) AS bytes, sum(state != 'ok') AS unsound
 		FROM (SELECT * FROM pieces WHERE node = ? LIMIT ?) p CROSS JOIN stripes s ON s.id = stripe CROSS JOIN entries e ON e.id = file
-		WHERE trash = 0 AND (shared OR ? IN ('', owner)) ORDER BY state = 'ok', p.size DESC, path, start LIMIT ?`, node, lookedAt, reader, listed)
+		WHERE trash = 0 AND (shared OR ? IN ('', owner)) GROUP BY file ORDER BY unsound DESC, bytes DESC, path LIMIT ?`, node, lookedAt, reader, listed)
 }

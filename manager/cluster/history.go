@@ -31,16 +31,23 @@ func describeFile(tx *catalog.Tx) func(input.File) catalog.Use {
 func (s *Server) trace(_ context.Context, c caller, q api.TraceQuery) (api.Lineage, error) {
 	return catalog.Get(s.catalog, func(tx *catalog.Tx) (api.Lineage, error) {
 		identities := tx.Identities(q.Digests)
-		if q.Path != "" {
-			files, err := s.session(tx, c).Files(q.Path)
-			if err != nil {
-				return api.Lineage{}, err
-			}
-			for _, e := range files {
-				identities = append(identities, identity(e.ID))
-			}
+		var files []catalog.Entry
+		var partial bool
+		var err error
+		if q.Path != "" && q.Glance {
+			files, partial, err = s.session(tx, c).List(api.FileQuery{Path: q.Path, Recursive: true})
+		} else if q.Path != "" {
+			files, err = s.session(tx, c).Files(q.Path)
 		}
-		return tx.Lineage(c.watches(), identities), nil
+		if err != nil {
+			return api.Lineage{}, err
+		}
+		for _, e := range files {
+			identities = append(identities, identity(e.ID))
+		}
+		lineage := tx.Lineage(c.watches(), identities)
+		lineage.Partial = partial
+		return lineage, nil
 	})
 }
 

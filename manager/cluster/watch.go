@@ -113,7 +113,7 @@ func (s *Server) getNode(ctx context.Context, c caller, which api.Name) (api.Nod
 		reader = ""
 	}
 	return catalog.Get(s.catalog, func(tx *catalog.Tx) (api.NodeDetail, error) {
-		return api.NodeDetail{Node: n, TaskMemoryBytes: defaultTaskMemory, Tasks: tx.TasksOn(n.ID, c.watches()), Blocks: tx.BlocksOn(n.ID, reader)}, nil
+		return api.NodeDetail{Node: n, TaskMemoryBytes: defaultTaskMemory, Tasks: tx.TasksOn(n.ID, c.watches()), Holdings: tx.HoldingsOn(n.ID, reader)}, nil
 	})
 }
 

@@ -48,6 +48,7 @@ func loadCharts(t api.Trend) []chart {
 }
 
 func newChart(title, unit string, unitSize float64, t api.Trend, shapes ...shape) chart {
+	t = cropped(t)
 	c := chart{Title: title, Unit: unit, Shapes: shapes, Empty: !slices.ContainsFunc(t.Means, func(means []float32) bool { return means != nil })}
 	floor, lows, highs, most := make([]float64, len(t.Means)), [][]float64{}, [][]float64{}, 0.0
 	for i, s := range shapes {
@@ -77,13 +78,25 @@ func newChart(title, unit string, unitSize float64, t api.Trend, shapes ...shape
 	for quarter := 4; quarter > 0; quarter-- {
 		before := time.Duration(t.Seconds) * time.Second * time.Duration(quarter) / 4
 		label := fmt.Sprintf("−%.0f min", before.Minutes())
-		if t.Seconds > time.Hour.Seconds() {
+		if t.Seconds > (2 * time.Hour).Seconds() {
 			label = fmt.Sprintf("−%.0f h", before.Hours())
 		}
 		c.Times = append(c.Times, tick{percent(float64(4-quarter), 4), label})
 	}
 	c.Times = append(c.Times, tick{"100%", "now"})
 	return c
+}
+
+// cropped leaves out most of the time before anything was measured, as it is after a start.
+func cropped(t api.Trend) api.Trend {
+	first := slices.IndexFunc(t.Means, func(means []float32) bool { return means != nil })
+	for _, share := range []int{15, 3} { // whose quarters are whole minutes of an hour, and of a day
+		if kept := len(t.Means) / share; first >= len(t.Means)-kept {
+			t.Means, t.Seconds = t.Means[len(t.Means)-kept:], t.Seconds/float64(share)
+			break
+		}
+	}
+	return t
 }
 
 // roundStep rounds up to 1, 2 or 5 times a power of ten.

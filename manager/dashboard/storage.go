@@ -94,6 +94,6 @@ func showLineage(v *visit) page {
 		Path string
 		api.Lineage
 	}{Path: cmp.Or(v.FormValue("path"), "/")}
-	data.Lineage = ask(v, api.Trace, api.TraceQuery{Path: data.Path})
+	data.Lineage = ask(v, api.Trace, api.TraceQuery{Path: data.Path, Glance: true})
 	return page{Title: "Lineage", Section: "files", Still: true, template: "lineage", data: data}
 }

@@ -126,7 +126,7 @@ CREATE TABLE uses (
     size INTEGER NOT NULL
 ) STRICT;
 
-CREATE INDEX uses_by_job ON uses (job);
+CREATE INDEX uses_by_job ON uses (job, role);
 
 CREATE INDEX uses_by_identity ON uses (identity, role);
 

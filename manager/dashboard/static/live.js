@@ -39,7 +39,11 @@ function update(shown, fresh) {
  * @param {Element} b
  */
 function same(a, b) {
-  return a.tagName === b.tagName && ["href", "name", "action"].every((name) => a.getAttribute(name) === b.getAttribute(name)) && (a.tagName !== "BUTTON" || a.isEqualNode(b));
+  return (
+    a.tagName === b.tagName &&
+    ["href", "name", "action"].every((name) => a.getAttribute(name) === b.getAttribute(name)) &&
+    (a.tagName !== "BUTTON" || a.isEqualNode(b))
+  );
 }
 
 async function refresh() {
