@@ -29,11 +29,12 @@ final class SparkFlows {
   private static final double DAMPING = 0.85;
   private static final double BASE = 0.15;
 
-  private SparkFlows() {}
+  private SparkFlows() { }
 
   /** As in MLlib, only the frequencies are shuffled, and they are then broadcast. */
   static void weigh(JavaSparkContext context, JavaRDD<String> lines, String output) {
-    JavaRDD<Tuple2<String, Map<String, Integer>>> counts = lines.map(SparkFlows::countWords).cache();
+    JavaRDD<Tuple2<String, Map<String, Integer>>> counts =
+        lines.map(SparkFlows::countWords).cache();
     double documents = counts.count();
     Map<String, Double> rarities =
         new HashMap<>(
@@ -50,7 +51,8 @@ final class SparkFlows {
               Map<String, Double> rarity = shared.value();
               List<String> weights = new ArrayList<>(document._2.size());
               document._2.forEach(
-                  (word, n) -> weights.add(word + "\t" + document._1 + "\t" + n * rarity.get(word)));
+                  (word, n) ->
+                      weights.add(word + "\t" + document._1 + "\t" + n * rarity.get(word)));
               return weights.iterator();
             })
         .saveAsTextFile(output);

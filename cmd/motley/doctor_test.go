@@ -17,7 +17,9 @@ import (
 const oddVariable = "MOTLEY_TEST_ODD_MACHINE"
 
 func init() {
-	if os.Getenv(oddVariable) != "" {
+	if odd := os.Getenv(oddVariable); odd == "old" {
+		member.Self = func() wire.Self { return wire.Self{} }
+	} else if odd != "" {
 		member.Self = func() wire.Self {
 			return wire.Self{Version: "v0.0.1", Engine: api.Interpreter, Clock: time.Now().Add(-time.Hour)}
 		}
@@ -82,4 +84,16 @@ func TestDoctorTriesDataPorts(t *testing.T) {
 	c.awaitFindings("node a: this machine cannot reach its data port")
 	c.check(c.Restart(t.Context(), "a"))
 	c.awaitFindings("node a: the manager cannot reach its data port")
+}
+
+func TestAnAgentFromBeforeWorkflowsRunsOnlyJobs(t *testing.T) {
+	c := newCluster(t, "")
+	c.Wrapper = []string{"env", oddVariable + "=old"}
+	c.join("a")
+	c.Wrapper = nil
+	c.write("in", "one\n")
+	c.write("count.yaml", "inputs: {rows: in}\nactivities: {n: {reduce: count, from: rows}}\noutputs: {n: '-'}")
+	c.run("run --map words --reduce sum -i in")
+	c.refuses("flow run count.yaml", "too old for workflows")
+	c.awaitFindings("node a: its agent is too old")
 }

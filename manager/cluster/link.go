@@ -14,6 +14,7 @@ import (
 	"github.com/motley/motley/internal/auth"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
+	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/manager/catalog"
 	"github.com/motley/motley/manager/core"
@@ -130,6 +131,9 @@ func (s *Server) serveBus(conn *tls.Conn) {
 
 // screen drops the updates of a node that has left, and reads the storage in its reports.
 func (s *Server) screen(id peer.ID, u *wire.Update) bool {
+	if u.Result != nil && s.misreads(id, u.Result.Attempt.Job) {
+		u.Result = &wire.Result{Attempt: u.Result.Attempt, Outcome: wire.Failed, NodeFault: true, Cause: "the node's agent is too old for workflows; upgrade it"}
+	}
 	if u.Report == nil {
 		return true // the core ignores a result that it is not waiting for
 	}
@@ -142,6 +146,15 @@ func (s *Server) screen(id peer.ID, u *wire.Update) bool {
 		s.keeper.Recheck(catalog.Shard{Node: id, Name: shard})
 	}
 	return connected
+}
+
+// misreads reports whether a job is a workflow's, and a node's agent so old that it would skip steps of its tasks.
+func (s *Server) misreads(node peer.ID, job plan.JobID) bool {
+	if j := s.running(job); j == nil || j.Run == 0 {
+		return false
+	}
+	n, _ := s.roster.Node(node)
+	return n.Report.Self == wire.Self{}
 }
 
 // grant gives a node tickets for what its work needs, and for nothing else.
