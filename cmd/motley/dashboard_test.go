@@ -232,7 +232,8 @@ func TestTheProxyAdmitsOnlyItsBrowser(t *testing.T) {
 			request.Header.Set(headers[0], headers[1])
 			request.Host = request.Header.Get("Host")
 		}
-		response := must(who.Do(request))
+		response, err := who.Do(request)
+		c.check(err)
 		defer response.Body.Close()
 		if body := must(io.ReadAll(response.Body)); response.StatusCode != status {
 			t.Errorf("%s %s gives %s, not %d: %.300s", method, address, response.Status, status, body)

@@ -73,7 +73,7 @@ func (a *attempt) rewriter(step plan.Step, put func(record.Batch) error) func(re
 	case plan.AddKey:
 		rewrite = keyAdder(step)
 	default:
-		rewrite = func(out record.Batch, r record.Record) (record.Batch, error) { return out.Append(r.Value(), 0), nil }
+		rewrite = dropKey
 	}
 	var out record.Batch
 	return func(b record.Batch) (err error) {
@@ -85,6 +85,10 @@ func (a *attempt) rewriter(step plan.Step, put func(record.Batch) error) func(re
 		}
 		return put(out)
 	}
+}
+
+func dropKey(out record.Batch, r record.Record) (record.Batch, error) {
+	return out.Append(r.Value(), 0), nil
 }
 
 func keyAdder(step plan.Step) func(record.Batch, record.Record) (record.Batch, error) {

@@ -9,7 +9,7 @@ const Points = 240
 
 // The spans.
 const (
-	Hour = time.Hour
+	Hour = time.Hour //nolint:revive // it is a span, not a unit
 	Day  = 24 * time.Hour
 )
 
