@@ -56,7 +56,14 @@ func TestAJobRunsOverNATS(t *testing.T) {
 	must(t, conn.Publish(wire.Updates.Of(node), []byte("nonsense")))
 	must(t, conn.Publish(wire.Updates.Of(node), wire.Marshal(wire.Update{Report: &wire.Report{Containers: 2, MemoryBytes: wire.Resource[int64]{Free: 100}}})))
 	parts := 0
-	if ending := m.Submit(core.Submitted{Job: 2, Plan: p}, func(r []core.Record) { parts += len(r) }).Wait(t.Context()); ending.Err != nil || len(ending.Results) != 20 || parts != 20 {
+	count := func(records []core.Record) {
+		for _, r := range records {
+			if r.Outcome == wire.Succeeded {
+				parts++
+			}
+		}
+	}
+	if ending := m.Submit(core.Submitted{Job: 2, Plan: p}, count).Wait(t.Context()); ending.Err != nil || len(ending.Results) != 20 || parts != 20 {
 		t.Errorf("ended with %v and %d parts, after telling of %d", ending.Err, len(ending.Results), parts)
 	}
 }

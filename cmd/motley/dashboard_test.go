@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -31,6 +32,7 @@ import (
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/auth"
 	"github.com/motley/motley/internal/sysproc"
+	"github.com/motley/motley/manager/catalog"
 )
 
 // markup would run if any page took it for more than text.
@@ -252,4 +254,37 @@ func TestTheProxyAdmitsOnlyItsBrowser(t *testing.T) {
 	try(owner, "GET", base+"node?name=z", http.StatusNotFound)
 	try(owner, "GET", base+"?from=999&search=a&span=day", http.StatusOK)
 	try(&http.Client{Jar: must(cookiejar.New(nil))}, "GET", next(), http.StatusOK)
+}
+
+// page fetches one of the dashboard's, as a token's holder.
+func (c testCluster) page(token, address string) string {
+	conn := api.NewConn(must(auth.ParseToken(token)))
+	defer conn.Close()
+	response, err := conn.RoundTrip(must(http.NewRequestWithContext(c.t.Context(), http.MethodGet, "/"+address, nil)))
+	c.check(err)
+	defer response.Body.Close()
+	return string(must(io.ReadAll(response.Body)))
+}
+
+func TestTheFileBrowserLeadsPastOthersFiles(t *testing.T) {
+	c := newCluster(t, "a")
+	token, ann := c.token(api.User, "ann", 0)
+	for i := range catalog.PageSize {
+		c.check(c.MakeFolder(t.Context(), fmt.Sprint("/m", i)))
+	}
+	c.check(cmp.Or(ann.MakeFolder(t.Context(), "/a"), ann.MakeFolder(t.Context(), "/z")))
+	if first := c.page(token, "files"); !strings.Contains(first, `href="?after=%2Fa"`) || !strings.Contains(c.page(token, "files?after=/a"), ">z/<") {
+		t.Errorf("the first page is %s", first)
+	}
+}
+
+func TestADrainedNodeThatHasStoppedIsNoCapacity(t *testing.T) {
+	c := newCluster(t, "ab")
+	c.run("node drain b")
+	c.check(c.Await(t.Context(), "drained", "b"))
+	c.Kill("b")
+	c.until("b is shown as gone", func() bool { return strings.Contains(c.page(c.Token, "node?name=b"), "last heard from") })
+	if page := c.page(c.Token, ""); strings.Count(page, "Last heard from") != 1 {
+		t.Errorf("the page is %s", page)
+	}
 }

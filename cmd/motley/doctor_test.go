@@ -92,7 +92,7 @@ func TestAnAgentFromBeforeWorkflowsRunsOnlyJobs(t *testing.T) {
 	c.join("a")
 	c.Wrapper = nil
 	c.write("in", "one\n")
-	c.write("count.yaml", "inputs: {rows: {path: in, format: tuples, fields: {word: text}}}\nactivities: {n: {map: 'grep:one', from: rows, adds: {again: text}}}\noutputs: {n: '-'}")
+	c.write("count.yaml", "inputs: {rows: {path: in, format: tuples, fields: {word: string}}}\nactivities: {n: {reduce: count, from: rows, by: [], adds: {n: integer}}}\noutputs: {n: '-'}")
 	c.run("run --map words --reduce sum -i in")
 	c.refuses("flow run count.yaml", "too old for workflows")
 	c.awaitFindings("node a: its agent is too old")

@@ -37,6 +37,7 @@ type Trend struct {
 // A NodeDetail is a node and what is on it.
 type NodeDetail struct {
 	Node
+	Mode            Mode      `json:"mode" doc:"Which its state hides while it is down"`
 	TaskMemoryBytes int64     `json:"task_memory_bytes" doc:"Of the tasks that its EAC is for"`
 	Tasks           []Span    `json:"tasks"`
 	Holdings        []Holding `json:"holdings" doc:"The largest, among 2,000 of its pieces"`

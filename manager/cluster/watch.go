@@ -50,7 +50,7 @@ func (s *Server) sampleTrends() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, n := range nodes.Nodes {
-		if n.State == "down" || n.State == "unreachable" {
+		if !n.Connected {
 			continue
 		}
 		values := []float64{
@@ -112,8 +112,9 @@ func (s *Server) getNode(ctx context.Context, c caller, which api.Name) (api.Nod
 	if c.Role == api.Admin {
 		reader = ""
 	}
+	member, _ := s.roster.Node(n.ID)
 	return catalog.Get(s.catalog, func(tx *catalog.Tx) (api.NodeDetail, error) {
-		return api.NodeDetail{Node: n, TaskMemoryBytes: defaultTaskMemory, Tasks: tx.TasksOn(n.ID, c.watches()), Holdings: tx.HoldingsOn(n.ID, reader)}, nil
+		return api.NodeDetail{Node: n, Mode: member.Mode, TaskMemoryBytes: defaultTaskMemory, Tasks: tx.TasksOn(n.ID, c.watches()), Holdings: tx.HoldingsOn(n.ID, reader)}, nil
 	})
 }
 

@@ -58,8 +58,11 @@ func newChart(title, unit string, unitSize float64, t api.Trend, shapes ...shape
 				continue
 			}
 			value := float64(means[place]) / unitSize
-			if high[step], c.Shapes[i].Now = value, cores(value); !s.Line {
+			if high[step] = value; !s.Line {
 				high[step] += floor[step]
+			}
+			if step >= len(t.Means)-2 { // the last may have only just begun
+				c.Shapes[i].Now = cores(value)
 			}
 			most = max(most, high[step])
 		}

@@ -18,13 +18,12 @@ const nodesPerPage = 100
 // A nodeRow is a node, or the sum of several, with its bars.
 type nodeRow struct {
 	api.Node
-	Up                      bool
 	CPU, Memory, Room, Disk bar
 	DiskProblems            int
 }
 
 func newNodeRow(n api.Node) nodeRow {
-	row := nodeRow{Node: n, Up: n.State != "down" && n.State != "unreachable"}
+	row := nodeRow{Node: n}
 	allCores, allMemory := cmp.Or(n.MachineCores, n.Cores), float64(cmp.Or(n.MachineMemoryBytes, n.MemoryBytes))
 	own, others := float64(n.OwnMemoryBytes), float64(n.OthersMemoryBytes)
 	const whose = "Motley %s, other programs %s, of %s"
@@ -51,7 +50,7 @@ func newNodeRow(n api.Node) nodeRow {
 func sum(nodes []api.Node) nodeRow {
 	all := api.Node{Machine: api.Machine{Stores: true}}
 	for _, n := range nodes {
-		if n.State == "down" || n.State == "unreachable" {
+		if !n.Connected {
 			continue
 		}
 		all.Cores, all.EAC, all.Running = all.Cores+math.Ceil(n.Cores), all.EAC+n.EAC, all.Running+n.Running

@@ -42,9 +42,9 @@ func showFiles(v *visit) page {
 		data.Pager.Back, data.Pager.BackLabel = v.with("after", ""), "First"
 	}
 	if data.Folder {
-		files := ask(v, api.ListFiles, api.FileQuery{Path: data.Path, After: v.FormValue("after")}).Files
-		if data.Files = files[:min(len(files), listed)]; len(files) > listed {
-			data.Pager.On, data.Pager.OnLabel = v.with("after", files[listed-1].Path), "Next"
+		found := ask(v, api.ListFiles, api.FileQuery{Path: data.Path, After: v.FormValue("after")})
+		if data.Files = found.Files[:min(len(found.Files), listed)]; found.More || len(found.Files) > listed {
+			data.Pager.On, data.Pager.OnLabel = v.with("after", data.Files[len(data.Files)-1].Path), "Next"
 		}
 	} else if healths := ask(v, api.CheckFiles, api.Check{Path: data.Path}).Files; len(healths) > 0 {
 		var end int64

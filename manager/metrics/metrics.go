@@ -2,7 +2,7 @@
 // Grafana dashboard that go with that.
 //
 // A label's values are a fixed set, or else name the nodes and pools that an admin has
-// let in. No job, file or request adds a series.
+// let in, of which each user may have one. No file or request adds a series.
 package metrics
 
 import (

@@ -78,7 +78,7 @@ func TestWrongClusterFilesAreRefused(t *testing.T) {
 		"nodes:\n  - cores: 4\n    colour: 1":                        `line 3: "colour" is not one of cores, `,
 		"nodes:\n  - cores: 4\n    cores: 5":                         "line 3: cores is given twice",
 		"nodes:\n  - {cores: 4}\n  - {rack: a}":                      "line 3: a node needs cores",
-		"nodes:\n  - {cores: 4, memory: 8}":                          "line 2: memory must be a size such as 64GiB",
+		"nodes:\n  - {cores: 4, memory: 8}":                          "line 2: memory must be a size such as 64MiB",
 		"nodes:\n  - {cores: 4, down: true}":                         "line 1: no node is up",
 		"nodes:\n  - {cores: 4, count: 1e9}":                         "line 2: count must be a whole number from 0 to 10000",
 		"nodes: [{cores: 4}]\npools:\n  - {name: a, min: 3, max: 2}": "line 3: the minimum of 3 containers is more than",
