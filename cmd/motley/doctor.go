@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -95,6 +97,8 @@ func tryPorts(ctx context.Context, s *session, nodes []client.Node) []error {
 func (f *findings) checkManager(status client.ClusterStatus, asked, answered time.Time) {
 	if len(status.Nodes) == 0 {
 		f.add("node", "", "the cluster has no nodes", "run 'motley agent --data DIR --join TOKEN' with a token from 'motley token create --role agent'")
+	} else if !slices.ContainsFunc(status.Nodes, func(n client.Node) bool { return n.State == "ready" }) {
+		f.add("node", "", "no node is ready, so no job can run", "start an agent, or run 'motley node resume NAME'")
 	}
 	f.checkClock("", "this machine's clock", max(asked.Sub(status.Now), 0)+min(answered.Sub(status.Now), 0))
 	f.checkVersion("", "this command", version.String(), status.Version)
@@ -126,6 +130,11 @@ func (f *findings) checkLink(n client.Node, blocked error) {
 	case "down":
 		f.add("node", n.Name, "it has been down since "+n.Since.Local().Format(time.DateTime),
 			"start its agent; if the machine is gone for good, run 'motley node remove --force "+n.Name+"'")
+	case "draining":
+		if i := slices.IndexFunc(n.Blockers, func(b string) bool { return strings.Contains(b, api.NowhereToGo) }); i >= 0 {
+			_, remedy, _ := strings.Cut(n.Blockers[i], ": ")
+			f.add("node", n.Name, "its drain is stuck, since some pieces have "+api.NowhereToGo, remedy)
+		}
 	case "set-aside":
 		f.add("node", n.Name, n.Problem, "look for the cause in its agent's log, and in 'motley job logs'")
 	}

@@ -86,6 +86,13 @@ func TestDoctorTriesDataPorts(t *testing.T) {
 	c.awaitFindings("node a: the manager cannot reach its data port")
 }
 
+func TestDoctorFindsAStuckDrain(t *testing.T) {
+	c := newCluster(t, "a")
+	c.put("/once", "replica-1", []byte("stays"))
+	c.check(c.SetMode(t.Context(), "a", api.Draining))
+	c.awaitFindings("node a: its drain is stuck", "remedy: add or start a node", "no node is ready")
+}
+
 func TestAnAgentFromBeforeWorkflowsRunsOnlyJobs(t *testing.T) {
 	c := newCluster(t, "")
 	c.Wrapper = []string{"env", oddVariable + "=old"}

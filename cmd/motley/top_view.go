@@ -191,7 +191,7 @@ func jobRows(jobs []client.Job) []string {
 func progressCell(j client.Job) string {
 	for _, stage := range j.Stages {
 		if stage.Done < stage.Tasks {
-			return fmt.Sprintf("%s %s %d/%d", bar(stage.Progress/float64(stage.Tasks), 0, 10), stage.Kind, stage.Done, stage.Tasks)
+			return fmt.Sprintf("%s %s %d/%d", bar(float64(stage.Done)/float64(stage.Tasks), (stage.Progress-float64(stage.Done))/float64(stage.Tasks), 10), stage.Kind, stage.Done, stage.Tasks)
 		}
 	}
 	return "-"

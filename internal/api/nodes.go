@@ -60,6 +60,9 @@ const (
 	Removed  Mode = "removed"
 )
 
+// NowhereToGo is in the blocker of a drain that cannot end by itself. A colon and the remedy follow it.
+const NowhereToGo = "nowhere to go"
+
 // A ModeChange sets a node's mode.
 type ModeChange struct {
 	Name string `json:"name"`

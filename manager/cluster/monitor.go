@@ -50,5 +50,5 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	jobs, runs := len(s.jobs), len(s.runs)
 	s.mu.Unlock()
-	s.metrics.Serve(w, r, metrics.Snapshot{Nodes: nodes.Nodes, Pools: pools.Pools, Safety: s.keeper.Safety(), Jobs: jobs, Runs: runs})
+	s.metrics.Serve(w, r, metrics.Snapshot{Nodes: nodes.Nodes, Pools: pools.Pools, Safety: s.safety(), Jobs: jobs, Runs: runs})
 }

@@ -85,7 +85,7 @@ func (s *Server) drainBlockers(tx *catalog.Tx, id peer.ID, status core.NodeStatu
 		blockers = append(blockers, fmt.Sprintf("%s (%s) to move", english.Plural(int(pieces), "piece", ""), humanize.Bytes(uint64(bytes))))
 	}
 	if stuck := min(s.keeper.Stuck(id), int(pieces)); stuck > 0 {
-		blockers = append(blockers, fmt.Sprintf("%d of them with nowhere to go: add or start a node, make room, or give their files a narrower policy", stuck))
+		blockers = append(blockers, fmt.Sprintf("%d of them with %s: add or start a node, make room, or give their files a narrower policy", stuck, api.NowhereToGo))
 	}
 	return blockers
 }

@@ -52,7 +52,7 @@ func (s *Server) routes() http.Handler {
 	route(r, api.RemovePool, s.removePool)
 
 	s.routeFiles(r)
-	route(r, api.GetSafety, func(context.Context, caller, api.None) (api.Safety, error) { return s.keeper.Safety(), nil })
+	route(r, api.GetSafety, func(context.Context, caller, api.None) (api.Safety, error) { return s.safety(), nil })
 	route(r, api.PlanGathering, s.planGathering)
 	route(r, api.OpenUpload, s.openUpload)
 	route(r, api.Place, s.place)

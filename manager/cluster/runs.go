@@ -14,7 +14,6 @@ import (
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/manager/catalog"
 	"github.com/motley/motley/manager/core"
-	"github.com/motley/motley/manager/roster"
 	"github.com/motley/motley/manager/workflow"
 )
 
@@ -182,11 +181,7 @@ func (s *Server) driveRun(run api.Run, f *flow.Flow, work runWork, stopping bool
 // awaitMembers gives the nodes time to come back after a restart. Until they have, their
 // files would seem lost, and be made again.
 func (s *Server) awaitMembers(ctx context.Context) {
-	const patience = 15 * time.Second
-	for time.Since(s.started) < patience && cmp.Or(ctx.Err(), s.ctx.Err()) == nil {
-		if !slices.ContainsFunc(s.roster.Members(), func(n roster.Node) bool { return !n.Up && n.Since.Before(s.started.Add(time.Millisecond)) }) {
-			return
-		}
+	for s.expectsMembers() && cmp.Or(ctx.Err(), s.ctx.Err()) == nil {
 		time.Sleep(50 * time.Millisecond)
 	}
 }

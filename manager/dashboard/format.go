@@ -42,7 +42,7 @@ func whole(n any) int64 { return reflect.ValueOf(n).Int() }
 
 func cores(n float64) string { return humanize.Commaf(math.Round(n*10) / 10) }
 
-func memory(bytes float64) string { return humanize.IBytes(uint64(bytes)) }
+func memory(bytes float64) string { return humanize.IBytesN(uint64(bytes), 3) }
 
 // took counts up to now for what has not ended.
 func took(start, end time.Time) string { return duration(cmp.Or(end, time.Now()).Sub(start)) }

@@ -30,14 +30,14 @@ func newJobRow(job api.Job) jobRow {
 		done, progress, tasks = done+float64(s.Done), progress+s.Progress, tasks+float64(s.Tasks)
 	}
 	label := humanize.Commaf(done) + " of " + humanize.Commaf(tasks) + " tasks"
-	if row.Bar = newBar("progress "+tones[row.Status], progress, 0, tasks, label, label); job.State != api.Running {
+	if row.Bar = newBar("progress "+tones[row.Status], done, progress-done, tasks, label, label); job.State != api.Running {
 		return row
 	}
-	// It takes tasks to be alike, and says nothing until there is some rate to go by.
+	// It takes tasks to be alike. Only those that have ended count, since a task may read all of its input and then think.
 	if elapsed := time.Since(job.Submitted); job.Waiting != "" {
 		row.Status = "waiting"
-	} else if progress > 0 && elapsed > 2*time.Second {
-		row.Left = "about " + duration(time.Duration(float64(elapsed)*min((tasks-progress)/progress, 1e5)).Round(time.Second)+time.Second)
+	} else if done > 0 && elapsed > 2*time.Second {
+		row.Left = "about " + duration(time.Duration(float64(elapsed)*min((tasks-done)/done, 1e5)).Round(time.Second)+time.Second)
 	}
 	return row
 }
@@ -95,7 +95,7 @@ func showJob(v *visit) page {
 	data.jobRow, data.Counters = newJobRow(ask(v, api.GetJob, api.JobQuery{ID: id})), map[string]int64{}
 	for _, s := range data.Stages {
 		label := fmt.Sprintf("%s of %s", humanize.Comma(int64(s.Done)), humanize.Comma(int64(s.Tasks)))
-		data.StageRows = append(data.StageRows, stageRow{s, newBar("progress "+tones[string(data.State)], s.Progress, 0, float64(s.Tasks), label, label)})
+		data.StageRows = append(data.StageRows, stageRow{s, newBar("progress "+tones[string(data.State)], float64(s.Done), s.Progress-float64(s.Done), float64(s.Tasks), label, label)})
 		for name, n := range s.Counters {
 			if s.Kind != plan.Sample { // which maps some of the input a second time
 				data.Counters[name] += n

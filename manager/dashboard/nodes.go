@@ -31,6 +31,9 @@ func newNodeRow(n api.Node) nodeRow {
 		fmt.Sprintf(whose+" cores", cores(n.OwnCores), cores(n.OthersCores), cores(allCores)))
 	row.Memory = newBar("split", own, others, allMemory, fmt.Sprintf("%s + %s of %s GiB", cores(own/(1<<30)), cores(others/(1<<30)), cores(allMemory/(1<<30))),
 		fmt.Sprintf(whose, memory(own), memory(others), memory(allMemory)))
+	if n.MemoryBytes > 0 && float64(n.MemoryBytes) < 0.9*allMemory {
+		row.Memory.Label += "; offers " + cores(float64(n.MemoryBytes)/(1<<30))
+	}
 	room := fmt.Sprintf("%s running, EAC %s", humanize.Comma(int64(n.Running)), humanize.Comma(int64(n.EAC)))
 	row.Room = newBar("containers", float64(n.Running), float64(max(n.EAC-n.Running, 0)), max(math.Ceil(n.Cores), float64(n.Running), float64(n.EAC)), room, room)
 	used, free := n.Space.UsedBytes, n.Space.FreeBytes
