@@ -94,7 +94,7 @@ func (c testCluster) proxy(token string) (next func() string) {
 	cmd.Env = append(cmd.Env, "MOTLEY_TOKEN="+token)
 	links := bufio.NewScanner(must(cmd.StdoutPipe()))
 	exited := must(sysproc.Start(cmd))
-	c.t.Cleanup(func() { _ = <-exited }) // which the test's end has killed
+	c.t.Cleanup(func() { <-exited }) //nolint:errcheck // the test's end has killed it
 	return func() string {
 		if !links.Scan() {
 			c.t.Fatal("motley dashboard has ended")

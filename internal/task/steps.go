@@ -87,6 +87,7 @@ func (a *attempt) rewriter(step plan.Step, put func(record.Batch) error) func(re
 	}
 }
 
+//nolint:unparam // its siblings can fail
 func dropKey(out record.Batch, r record.Record) (record.Batch, error) {
 	return out.Append(r.Value(), 0), nil
 }
