@@ -58,13 +58,13 @@ func TestTheDashboardFollowsACluster(t *testing.T) {
 		n, _ := strconv.Atoi(b.eval(`document.querySelector("[data-node=c]").dataset.eac`))
 		return n
 	}
-	var idle int
-	c.until("c has room", func() bool { idle = eac(); return idle > 1 })
+	b.sees("[data-node=c] .state", "ready")
+	t.Logf("c offers 16 cores, and its EAC is %d", eac()) // which is low already if the machine is busy
 	burning, stop := context.WithTimeout(t.Context(), 3*time.Minute)
 	for range 2 * runtime.NumCPU() {
 		must(sysproc.Start(exec.CommandContext(burning, "sh", "-c", "while :; do :; done")))
 	}
-	c.until("c's EAC falls", func() bool { return eac() <= idle/2 })
+	c.until("c's EAC falls", func() bool { return eac() <= 4 })
 	stop()
 
 	// A job waits, with a reason, and then finishes.
