@@ -48,7 +48,7 @@ func TestQueriesAreConfined(t *testing.T) {
 		" -- nothing":                                           "empty",
 		"SELECT zeroblob(1e6) || 1":                             "too big",
 		endless + "SELECT i FROM r":                             "limit of 100000 rows",
-		endless + "SELECT zeroblob(5e5) || i FROM r ORDER BY i": "limit of 128 MiB",
+		endless + "SELECT zeroblob(1e5) || i FROM r ORDER BY i": "limit of 128 MiB",
 		"SELECT " + strings.Repeat("1, ", 50_000) + "1":         "longer than the limit",
 		"SELECT " + strings.Repeat("(", 40_000) + "1":           "",
 	} {
