@@ -39,6 +39,8 @@ type Self struct {
 	Version string
 	Engine  string
 	Clock   time.Time
+
+	Protocol int // the newest that it speaks; an agent of the first leaves it out
 }
 
 // A Resource is how much of something a node has.

@@ -1,0 +1,29 @@
+package api
+
+import "time"
+
+// BusProtocol is the name under which TLS offers NATS on the manager's port.
+const BusProtocol = "motley-nats-1"
+
+// SayHello is the one call that nodes make.
+var SayHello = Call[Hello, Welcome]{"nodes/hello", Agent, Repeatable, "Join or rejoin as the node whose key is in the client certificate; a member needs no token"}
+
+// A Hello comes before each of a node's connections. An address with no host
+// stands for the one that the hello came from.
+type Hello struct {
+	Machine
+	AnyName bool `json:"any_name,omitempty" doc:"A number may be added to the name, to make it unique"`
+}
+
+// A Welcome is what a node needs in order to serve.
+type Welcome struct {
+	Name        string    `json:"name"`
+	Address     string    `json:"address"`
+	Chain       [][]byte  `json:"chain" doc:"A new certificate for the data port, then the CA's"`
+	RenewAt     time.Time `json:"renew_at"`
+	Now         time.Time `json:"now"`
+	Epoch       int64     `json:"epoch"`
+	TicketKey   []byte    `json:"ticket_key"`
+	BusPassword string    `json:"bus_password"`
+	Revoked     []string  `json:"revoked,omitempty"`
+}
