@@ -20,7 +20,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func newConfig(t *testing.T) Config {
+func newConfig(t testing.TB) Config {
 	t.Helper()
 	return Config{Node: "n", Disks: []string{t.TempDir()}, StatePath: filepath.Join(t.TempDir(), "state"), LimitBytes: 1 << 20, ReserveBytes: 1}
 }

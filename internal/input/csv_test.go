@@ -12,22 +12,27 @@ import (
 )
 
 // readTable surveys and reads the files of the working folder, as a job would.
-func readTable(t *testing.T, f Format, splitSize int) (fields []string, _ error) {
+func readTable(t *testing.T, f Format, splitSize int) ([]string, error) {
 	t.Helper()
 	splits, err := f.Cut(list(t), int64(splitSize), true, Local{})
 	must(t, err)
+	return readFields(t, f, splits, OpenLocal)
+}
+
+func readFields(t *testing.T, f Format, splits []Split, opener Opener) (fields []string, _ error) {
+	t.Helper()
 	open := false
 	for _, split := range splits {
 		for i := range split {
 			p := &split[i]
 			p.InQuotes = open && p.Start > 0
 			if len(f.ToSurvey(split[i:i+1])) > 0 {
-				found, err := f.Survey(*p, OpenLocal)
+				found, err := f.Survey(*p, opener)
 				must(t, err)
 				open = p.InQuotes && found.FromInside || !p.InQuotes && found.FromOutside
 			}
 		}
-		r := NewReader(split, OpenLocal)
+		r := NewReader(split, opener)
 		r.Options = Options{Format: f, Fields: true}
 		err := record.Each(r, func(b record.Batch) error {
 			for field := range b.All() {

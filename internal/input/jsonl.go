@@ -21,6 +21,7 @@ type jsonLines struct {
 	counters map[string]int64
 	missing  []string // the counter of each column
 
+	line     int64 // counts from 1
 	fields   [][]byte
 	found    []bool
 	unquoted []byte
@@ -37,6 +38,7 @@ type jsonMember struct {
 	name    string
 	columns []int
 	inner   *jsonObject
+	line    int64 // the last that had it
 }
 
 func newJSONLines(s *scanner, columns []string, counters map[string]int64) *jsonLines {
@@ -87,7 +89,7 @@ func (j *jsonLines) next() ([][]byte, int64, error) {
 func (j *jsonLines) parse(line []byte) (err error) {
 	clear(j.fields)
 	clear(j.found)
-	j.unquoted = j.unquoted[:0]
+	j.line, j.unquoted = j.line+1, j.unquoted[:0]
 	d := &j.top.decoder
 	switch d.ResetBytes(line); {
 	case j.columns == nil:
@@ -123,6 +125,10 @@ func (j *jsonLines) read(o *jsonObject) error {
 
 // take gives a string its text, null none, and any other value its JSON.
 func (j *jsonLines) take(d *jx.Decoder, m *jsonMember) (err error) {
+	if m.line == j.line {
+		j.forget(m.inner) // of members with one name, only the last counts
+	}
+	m.line = j.line
 	var value []byte
 	switch kind := d.Next(); kind {
 	case jx.String:
@@ -143,4 +149,15 @@ func (j *jsonLines) take(d *jx.Decoder, m *jsonMember) (err error) {
 		j.fields[i], j.found[i] = value, true
 	}
 	return err
+}
+
+func (j *jsonLines) forget(o *jsonObject) {
+	if o == nil {
+		return
+	}
+	for _, m := range o.members { // every column below o is also one of its own, by a dotted name
+		for _, i := range m.columns {
+			j.fields[i], j.found[i] = nil, false
+		}
+	}
 }

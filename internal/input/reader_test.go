@@ -112,6 +112,16 @@ func TestEverySplitSize(t *testing.T) {
 	}
 }
 
+var lineEnd = regexp.MustCompile("\r\n|\r|\n")
+
+func plainSplit(text string) []string {
+	lines := lineEnd.Split(text, -1)
+	if lines[len(lines)-1] == "" {
+		return lines[:len(lines)-1]
+	}
+	return lines
+}
+
 func TestRandomLineEnds(t *testing.T) {
 	inFolder(t)
 	for seed := range uint64(300) {
@@ -121,11 +131,7 @@ func TestRandomLineEnds(t *testing.T) {
 			text.WriteString([]string{"\n", "\r", "\r\n", "a", strings.Repeat("b", r.IntN(3)*r.IntN(minReadSize))}[r.IntN(5)])
 		}
 		must(t, os.WriteFile("f", []byte(text.String()), 0o600))
-		want := regexp.MustCompile("\r\n|\r|\n").Split(text.String(), -1)
-		if want[len(want)-1] == "" {
-			want = want[:len(want)-1]
-		}
-		expect(t, 1+text.Len()/(1+r.IntN(40)), want...)
+		expect(t, 1+text.Len()/(1+r.IntN(40)), plainSplit(text.String())...)
 	}
 }
 

@@ -50,9 +50,19 @@ func (r *Receiver) Next() (record.Batch, error) {
 	case size > record.HeaderSize+record.MaxSize:
 		return nil, fmt.Errorf("%w: a batch of %d bytes", ErrDamaged, size)
 	default:
-		err := r.read(size)
-		return r.buf, err
+		return r.readBatch(size)
 	}
+}
+
+// readBatch checks the records' sizes, which only their sender has vouched for.
+func (r *Receiver) readBatch(size int) (record.Batch, error) {
+	if err := r.read(size); err != nil {
+		return nil, err
+	}
+	if _, err := record.Batch(r.buf).Check(); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return r.buf, nil
 }
 
 func (r *Receiver) read(size int) error {

@@ -113,7 +113,7 @@ func (s Schema) Check(fields [][]byte) (trimmed bool, _ error) {
 
 // isNumber parses only the few numbers that could be out of range.
 func (t Type) isNumber(text []byte) bool {
-	const safeDigits = 18
+	const safeDigits, safeFloatDigits = 18, 300
 	digits, points := 0, 0
 	for i, c := range text {
 		switch {
@@ -133,5 +133,9 @@ func (t Type) isNumber(text []byte) bool {
 		_, err := strconv.ParseInt(string(text), 10, 64)
 		return err == nil
 	}
-	return len(text) == 0 || digits > 0 && digits <= 300 && points <= 1
+	if digits > safeFloatDigits {
+		_, err := strconv.ParseFloat(string(text), 64)
+		return err == nil
+	}
+	return len(text) == 0 || digits > 0 && points <= 1
 }

@@ -59,6 +59,7 @@ func (r *reader) signed() (n int64) {
 	for shift := 0; shift < 64; shift += 7 {
 		c := r.byte()
 		if c < 0x80 {
+			r.require(shift < 63 || c == 0 || c == 0x7f) // the tenth byte holds only the sign
 			return n | int64(int8(c<<1)>>1)<<shift
 		}
 		n |= int64(c&0x7f) << shift
