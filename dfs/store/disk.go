@@ -36,7 +36,7 @@ type disk struct {
 }
 
 // openDisk opens dir, which had the ID known when it was last used.
-func openDisk(dir string, node peer.ID, known string) (*disk, error) {
+func openDisk(files durable.FS, dir string, node peer.ID, known string) (*disk, error) {
 	if _, err := os.Stat(dir); err != nil {
 		return nil, fmt.Errorf("%w; is it mounted?", errors.Unwrap(err))
 	}
@@ -48,7 +48,7 @@ func openDisk(dir string, node peer.ID, known string) (*disk, error) {
 		return nil, errors.New("not the disk that was here before; mount that one, or give it up by naming only the others")
 	case m.Disk == "":
 		m = mark{node, rand.Text()}
-		err = durable.Save(filepath.Join(dir, markName), m)
+		err = durable.SaveOn(files, filepath.Join(dir, markName), m)
 	case m.Node != node:
 		return nil, errors.New("holds the pieces of another node; empty it if that node is gone for good")
 	}
@@ -63,9 +63,9 @@ func (d *disk) path(id layout.PieceID) string {
 
 // prepare makes every shard's folder, so that a write need sync only its own.
 // It returns the size of the pieces in them.
-func (d *disk) prepare() (used int64, err error) {
+func (d *disk) prepare(files durable.FS) (used int64, err error) {
 	for _, shard := range layout.Shards() {
-		if err := os.MkdirAll(d.shardDir(shard), 0o700); err != nil {
+		if err := files.MkdirAll(d.shardDir(shard)); err != nil {
 			return 0, err
 		}
 		entries, err := d.list(shard)
@@ -78,7 +78,7 @@ func (d *disk) prepare() (used int64, err error) {
 			}
 		}
 	}
-	return used, errors.Join(durable.Sync(d.shardDir("")), durable.Sync(d.dir))
+	return used, errors.Join(files.Sync(d.shardDir("")), files.Sync(d.dir))
 }
 
 func (d *disk) list(shard string) (pieces []fs.DirEntry, err error) {

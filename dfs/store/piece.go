@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/motley/motley/internal/durable"
 	"github.com/motley/motley/internal/layout"
 )
 
@@ -43,7 +44,7 @@ func seal(id layout.PieceID, trailer []byte) uint32 {
 }
 
 // writePiece returns the checksum of the whole block.
-func writePiece(w *os.File, id layout.PieceID, block io.Reader, size int64) (checksum uint32, err error) {
+func writePiece(w durable.File, id layout.PieceID, block io.Reader, size int64) (checksum uint32, err error) {
 	buf := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buf)
 	var trailer []byte

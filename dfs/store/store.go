@@ -42,6 +42,7 @@ type Config struct {
 // A Store is safe for concurrent use.
 type Store struct {
 	config Config
+	files  durable.FS
 	disks  []*disk
 
 	mu      sync.Mutex
@@ -50,20 +51,22 @@ type Store struct {
 }
 
 // Open opens a store. It refuses a disk that is not there.
-func Open(config Config) (*Store, error) {
-	s := &Store{config: config, damaged: map[layout.PieceID]bool{}, changed: map[string]bool{}}
+func Open(config Config) (*Store, error) { return openOn(durable.OS, config) }
+
+func openOn(files durable.FS, config Config) (*Store, error) {
+	s := &Store{config: config, files: files, damaged: map[layout.PieceID]bool{}, changed: map[string]bool{}}
 	known, err := durable.Load[map[string]string](config.StatePath)
 	if err != nil {
 		return nil, err
 	}
 	ids := map[string]string{}
 	for _, dir := range config.Disks {
-		d, err := openDisk(dir, config.Node, known[dir])
+		d, err := openDisk(files, dir, config.Node, known[dir])
 		if err == nil && slices.Contains(slices.Collect(maps.Values(ids)), d.id) {
 			err = errors.New("given twice")
 		}
 		if err == nil {
-			d.used, err = d.prepare()
+			d.used, err = d.prepare(files)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("disk %s: %w", dir, err)
@@ -75,7 +78,11 @@ func Open(config Config) (*Store, error) {
 			return nil, fmt.Errorf("%s still holds pieces; keep it with --disk, or delete its %s file to give it up", dir, markName)
 		}
 	}
-	return s, durable.Save(config.StatePath, ids)
+	if maps.Equal(ids, known) {
+		// A node whose disk is full must still start. The last start may have died before this sync.
+		return s, files.Sync(filepath.Dir(config.StatePath))
+	}
+	return s, durable.SaveOn(files, config.StatePath, ids)
 }
 
 func (s *Store) healthy() []*disk {
@@ -94,10 +101,12 @@ func (s *Store) Write(id layout.PieceID, block io.Reader, size int64) (checksum 
 	if err != nil {
 		return 0, err
 	}
-	defer func() { s.release(d, space, err == nil) }()
+	var kept int64
+	defer func() { s.release(d, space, kept) }()
 
 	// What a crash cuts short was never acknowledged, and goes when its intent ends.
-	f, err := os.OpenFile(d.path(id), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	path := d.path(id)
+	f, err := s.files.Create(path)
 	if err != nil {
 		return 0, err
 	}
@@ -105,12 +114,22 @@ func (s *Store) Write(id layout.PieceID, block io.Reader, size int64) (checksum 
 		err = f.Sync()
 	}
 	if err = cmp.Or(err, f.Close()); err == nil {
-		err = durable.Sync(filepath.Dir(f.Name()))
+		err = s.files.Sync(filepath.Dir(path))
 	}
-	if err != nil {
-		_ = os.Remove(f.Name()) // else it goes as after a crash
+	if kept = space; err != nil {
+		kept = s.discard(path)
 	}
 	return checksum, err
+}
+
+// discard removes a piece that failed. It returns the size of what it could not, which
+// goes as after a crash.
+func (s *Store) discard(path string) (left int64) {
+	info, err := os.Stat(path)
+	if s.files.Remove(path) != nil && err == nil {
+		return info.Size()
+	}
+	return 0
 }
 
 // reserve takes space on the disk that has the most.
@@ -134,12 +153,10 @@ func (s *Store) reserve(space int64) (best *disk, err error) {
 	return best, nil
 }
 
-func (s *Store) release(d *disk, space int64, kept bool) {
+func (s *Store) release(d *disk, space, kept int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if d.writing -= space; !kept {
-		d.used -= space
-	}
+	d.used, d.writing = d.used-space+kept, d.writing-space
 }
 
 // Read returns a range of a piece's block.
@@ -196,7 +213,7 @@ func (s *Store) Delete(id layout.PieceID) error {
 	for _, d := range s.healthy() {
 		info, err := os.Stat(d.path(id))
 		if err == nil {
-			err = os.Remove(d.path(id))
+			err = s.files.Remove(d.path(id))
 		}
 		if errors.Is(err, fs.ErrNotExist) {
 			continue

@@ -2,6 +2,6 @@
 
 package store
 
-import "os"
+import "github.com/motley/motley/internal/durable"
 
-func startWriteback(*os.File) {}
+func startWriteback(durable.File) {}

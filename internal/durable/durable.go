@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 )
 
 // Sync syncs a file or a folder.
@@ -24,11 +23,14 @@ func Sync(path string) error {
 
 // WriteFile replaces a file in one step that survives a crash.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
-	dir := filepath.Dir(path)
-	if err := renameio.WriteFile(path, data, mode, renameio.WithTempDir(dir), renameio.WithStaticPermissions(mode)); err != nil {
+	return writeFile(OS, path, data, mode)
+}
+
+func writeFile(files FS, path string, data []byte, mode fs.FileMode) error {
+	if err := files.Replace(path, data, mode); err != nil {
 		return err
 	}
-	return Sync(dir)
+	return files.Sync(filepath.Dir(path))
 }
 
 const stateVersion = 1
@@ -39,12 +41,15 @@ type envelope[T any] struct {
 }
 
 // Save writes state as JSON that only its owner can read.
-func Save[T any](path string, state T) error {
+func Save[T any](path string, state T) error { return SaveOn(OS, path, state) }
+
+// SaveOn is Save on any FS.
+func SaveOn[T any](files FS, path string, state T) error {
 	text, err := json.MarshalIndent(envelope[T]{stateVersion, state}, "", "  ")
 	if err != nil {
 		return err
 	}
-	return WriteFile(path, append(text, '\n'), 0o600)
+	return writeFile(files, path, append(text, '\n'), 0o600)
 }
 
 // Load reads what Save wrote. With no file it returns the zero state.
