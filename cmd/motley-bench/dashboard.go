@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -31,19 +29,10 @@ var outputPages = []string{"files?path=/out", "files?path=/out/part-50000", "lin
 
 // timeDashboard fetches each page of a large cluster, while a large job runs and after it.
 func (b *bench) timeDashboard(ctx context.Context) error {
-	binary, _, err := b.build(ctx, "examples/wordcount")
-	dir := filepath.Join(b.dir, "crowd")
-	if err = cmp.Or(err, os.RemoveAll(dir)); err != nil {
-		return err
-	}
-	r, err := rig.Start(ctx, binary, dir)
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	defer r.Close()
-	ctx, leave := context.WithCancel(ctx)
-	defer leave()
+	return b.withRig(ctx, "crowd", nil, b.timePages)
+}
+
+func (b *bench) timePages(ctx context.Context, r *rig.Rig, _ string) error {
 	if err := gatherCrowd(ctx, r); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -29,6 +30,8 @@ type bench struct {
 	seed                              uint64
 	rounds, cpus                      int
 	policies                          []string
+	duration                          time.Duration
+	jobRate                           float64
 	out                               io.Writer
 }
 
@@ -45,14 +48,17 @@ func command() *cobra.Command {
 	var b bench
 	var size string
 	cmd := &cobra.Command{
-		Use:          "motley-bench [flags] [wordcount|sort|grep|small|csv|jsonl|tfidf|pagerank|streaming-c|streaming-rust|distinct|wide|cluster|flows|scheduling|dashboard]...",
-		Short:        "Time Motley beside its peers; by default, on every workload but scheduling and dashboard",
+		Use:          "motley-bench [flags] [wordcount|sort|grep|small|csv|jsonl|tfidf|pagerank|streaming-c|streaming-rust|distinct|wide|cluster|flows|scheduling|dashboard|soak]...",
+		Short:        "Time Motley beside its peers; by default, on every workload but the last three",
 		Args:         cobra.OnlyValidArgs,
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			bytes, err := humanize.ParseBytes(size)
 			if err != nil || b.rounds < 1 {
 				return errors.New("--size must be a size such as 1GB, and --rounds at least 1")
+			}
+			if b.duration < time.Second || b.jobRate <= 0 {
+				return errors.New("--duration must be at least 1s, and --job-rate above 0")
 			}
 			b.size, b.out = int64(bytes), cmd.OutOrStdout()
 			return b.run(cmd.Context(), names)
@@ -61,13 +67,15 @@ func command() *cobra.Command {
 	for _, w := range workloads {
 		cmd.ValidArgs = append(cmd.ValidArgs, w.name)
 	}
-	cmd.ValidArgs = append(cmd.ValidArgs, "cluster", "flows", "scheduling", "dashboard")
+	cmd.ValidArgs = append(cmd.ValidArgs, "cluster", "flows", "scheduling", "dashboard", "soak")
 	f := cmd.Flags()
 	f.StringVar(&size, "size", "1GB", "size of each input")
 	f.Uint64Var(&b.seed, "seed", 1, "seed of the inputs")
 	f.IntVar(&b.rounds, "rounds", 5, "timed rounds, after one that warms up")
 	f.IntVar(&b.cpus, "cpus", runtime.GOMAXPROCS(0), "cores for each contender")
 	f.StringArrayVar(&b.policies, "policy", loadedPolicies, "for scheduling, a policy to compare with the first")
+	f.DurationVar(&b.duration, "duration", time.Hour, "for soak, how long it lasts")
+	f.Float64Var(&b.jobRate, "job-rate", 1, "for soak, the most jobs a second")
 	f.StringVar(&b.duckDBPath, "duckdb", "", "the duckdb program; without it DuckDB is left out")
 	f.StringVar(&b.sparkJars, "spark-jars", "", "Spark's jars folder; without it Spark is left out")
 	f.StringVar(&b.hadoopJars, "hadoop-jars", "", "a folder of Hadoop's client and streaming jars; without it Hadoop is left out")
@@ -87,7 +95,7 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return err
 	}
-	for name, apart := range map[string]func(context.Context) error{"scheduling": b.compareSchedulers, "dashboard": b.timeDashboard} {
+	for name, apart := range map[string]func(context.Context) error{"scheduling": b.compareSchedulers, "dashboard": b.timeDashboard, "soak": b.soak} {
 		if slices.Contains(names, name) {
 			if err := apart(ctx); err != nil || len(names) == 1 {
 				return err

@@ -60,7 +60,7 @@ func (id PieceID) Intent() IntentID { return IntentID(id[:2*idBytes]) }
 
 // Shards returns the names of all shards.
 func Shards() []string {
-	shards := make([]string, 1<<(4*ShardLength))
+	shards := make([]string, ShardCount)
 	for i := range shards {
 		shards[i] = hex.EncodeToString([]byte{byte(i)})
 	}

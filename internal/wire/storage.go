@@ -28,6 +28,7 @@ type Grant struct {
 // A Chore is work on a node's pieces. It has one field set besides Epoch.
 type Chore struct {
 	Epoch  int64
+	Tally  bool             `cbor:",omitempty"`
 	List   *Listing         `cbor:",omitempty"`
 	Delete []layout.PieceID `cbor:",omitempty"`
 	Verify []layout.PieceID `cbor:",omitempty"`
@@ -58,6 +59,7 @@ type Recode struct {
 // A Receipt answers a Chore.
 type Receipt struct {
 	Error   string
+	Tally   *layout.Tally    `cbor:",omitempty"` // an older agent leaves it out
 	Pieces  []layout.PieceID // for List, in order
 	More    bool
 	Bad     []layout.PieceID // for List, the damaged; for Verify, the missing too

@@ -1,9 +1,10 @@
 package catalog
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
-	"time"
+	"maps"
 
 	"github.com/motley/motley/dfs/placement"
 	"github.com/motley/motley/internal/api"
@@ -123,14 +124,37 @@ func (tx *Tx) DropPiece(p layout.Piece) {
 	tx.exec("DELETE FROM pieces WHERE node = ? AND id = ?", p.Node.ID, p.ID)
 }
 
+// piecesOn yields those of a node's pieces whose IDs have a prefix, with their states.
+func (tx *Tx) piecesOn(node peer.ID, prefix string) iter.Seq2[layout.PieceID, PieceState] {
+	const where = " WHERE node = ?1 AND id > ?2 AND id < ?2 || 'g'"
+	return func(yield func(layout.PieceID, PieceState) bool) {
+		// A node's pieces are scattered over the table, so only indexes are read.
+		unsound := map[layout.PieceID]PieceState{}
+		for r := range tx.rows("SELECT id, state FROM pieces INDEXED BY unsound_pieces"+where+" AND state != 'ok'", node, prefix) {
+			id := column[layout.PieceID](r)
+			unsound[id] = column[PieceState](r)
+		}
+		for r := range tx.rows("SELECT id FROM pieces"+where, node, prefix) {
+			if id := column[layout.PieceID](r); !yield(id, cmp.Or(unsound[id], Sound)) {
+				return
+			}
+		}
+	}
+}
+
 // Pieces returns the state of each piece that a shard should hold.
 func (tx *Tx) Pieces(s Shard) map[layout.PieceID]PieceState {
-	states := map[layout.PieceID]PieceState{}
-	for r := range tx.rows("SELECT id, state FROM pieces WHERE node = ?1 AND id > ?2 AND id < ?2 || 'g'", s.Node, s.Name) {
-		id := column[layout.PieceID](r)
-		states[id] = column[PieceState](r)
+	return maps.Collect(tx.piecesOn(s.Node, s.Name))
+}
+
+// Tally returns the tally that a node has if nothing has changed since it was last asked.
+func (tx *Tx) Tally(node peer.ID) (tally layout.Tally) {
+	for id, state := range tx.piecesOn(node, "") {
+		if state != Missing {
+			tally.Add(id, state == Damaged)
+		}
 	}
-	return states
+	return tally
 }
 
 // SetPieceState notes what a node has said of a piece.
@@ -145,37 +169,3 @@ func (tx *Tx) Holdings(node peer.ID) (pieces, bytes int64) {
 	}
 	return pieces, bytes
 }
-
-// An Intent is the right to write pieces.
-type Intent struct {
-	ID      layout.IntentID
-	Owner   string        // or empty, for the manager's own
-	Policy  layout.Policy // for the new files, if not their folder's
-	Expires time.Time     // or zero, if it ends with its job or repair
-	Ended   bool
-}
-
-// PutIntent adds an intent, or changes when it expires.
-func (tx *Tx) PutIntent(i Intent) {
-	tx.exec("INSERT INTO intents (id, owner, policy, expires) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET expires = ?4", i.ID, i.Owner, i.Policy, i.Expires)
-}
-
-const intentColumns = "SELECT id, owner, policy, expires, ended FROM intents "
-
-func readIntent(r *row) (i Intent) {
-	r.scan(&i.ID, &i.Owner, &i.Policy, &i.Expires, &i.Ended)
-	return i
-}
-
-// Intent returns an intent, if this cluster ever had it.
-func (tx *Tx) Intent(id layout.IntentID) (Intent, bool) {
-	return first(tx, readIntent, intentColumns+"WHERE id = ?", id)
-}
-
-// OpenIntents returns the intents that have not ended.
-func (tx *Tx) OpenIntents() []Intent {
-	return collect(tx, readIntent, intentColumns+"INDEXED BY open_intents WHERE NOT ended")
-}
-
-// EndIntent ends an intent for good. Its pieces that no stripe has can then be deleted.
-func (tx *Tx) EndIntent(id layout.IntentID) { tx.exec("UPDATE intents SET ended = 1 WHERE id = ?", id) }

@@ -233,7 +233,6 @@ func (s *Server) finish(j *runningJob, p plan.Job, ending core.Ending) error {
 	delete(s.jobs, j.ID)
 	s.mu.Unlock()
 	close(j.ended)
-	s.keeper.Sweep(intent)
 	s.keeper.Inspect(files)
 	if _, isFailure := errors.AsType[*api.Failure](ending.Err); isFailure {
 		return s.conclude(j.Job, ending).Failure

@@ -39,11 +39,14 @@ type Keeper struct {
 	Gather    bool // move together the blocks that jobs read together
 	Log       *slog.Logger
 
-	learnt atomic.Bool // a group has recurred
+	learnt   atomic.Bool // a group has recurred
+	tallying sync.Mutex  // held while all of a node's pieces are read from the catalog
 
 	mu       sync.Mutex
 	placer   placement.Placer
-	stocks   map[peer.ID]*stock // of the nodes that are up
+	stocks   map[peer.ID]*stock                        // of the nodes that are up
+	writes   map[layout.IntentID]targets               // of the intents that have not been swept yet
+	swept    map[peer.ID]*[layout.ShardCount]time.Time // when each shard last had no stray piece
 	recoding map[layout.IntentID]recoding
 	toRecode []layout.FileID
 	stuck    map[peer.ID]int // pieces of a draining node that had nowhere to go
@@ -56,37 +59,25 @@ type Keeper struct {
 // Run looks after the cluster until ctx ends.
 func (k *Keeper) Run(ctx context.Context) {
 	started := time.Now()
-	k.endOwnIntents()
+	if err := k.inheritIntents(); err != nil {
+		k.Log.Error("old repairs not closed", "error", err)
+	}
 	var movers sync.WaitGroup
 	movers.Go(func() { k.move(ctx) })
 	movers.Go(func() { k.convert(ctx) })
+	movers.Go(func() { service.Every(ctx, forgetPeriod, k.forgetIntents) })
 	service.Every(ctx, time.Second, func() {
-		if err := k.expire(started); err != nil && ctx.Err() == nil {
+		if err := errors.Join(k.reviewIntents(started), k.deleteExpired()); err != nil && ctx.Err() == nil {
 			k.Log.Error("expired files and uploads not deleted", "error", err)
 		}
 	})
 	movers.Wait()
 }
 
-// UploadLease is how long an upload stays open without a word from its client.
-const UploadLease = time.Hour
-
-// expire ends the uploads and deletes the files whose time is up.
-func (k *Keeper) expire(started time.Time) error {
+// deleteExpired deletes the files whose time is up.
+func (k *Keeper) deleteExpired() error {
 	now := time.Now()
-	var ended []layout.IntentID
-	var files bool
-	err := k.Catalog.View(func(tx *catalog.Tx) error {
-		for _, i := range tx.OpenIntents() {
-			// While the manager was down, no client could renew its lease.
-			if !i.Expires.IsZero() && now.After(i.Expires) && now.Sub(started) > UploadLease/2 {
-				ended = append(ended, i.ID)
-			}
-		}
-		files = tx.AnyExpired(now)
-		return nil
-	})
-	if err = errors.Join(err, k.EndIntents(ended...)); err != nil || !files {
+	if due, err := catalog.Get(k.Catalog, func(tx *catalog.Tx) (bool, error) { return tx.AnyExpired(now), nil }); !due {
 		return err
 	}
 	shards, err := catalog.Make(k.Catalog, func(tx *catalog.Tx) ([]catalog.Shard, error) { return tx.DeleteExpired(now), nil })
@@ -97,24 +88,7 @@ func (k *Keeper) expire(started time.Time) error {
 	if s := k.Safety(); s.Healthy < s.Stripes() {
 		k.Stir() // the files at risk may be the ones that went
 	}
-	return k.expire(started)
-}
-
-// EndIntents ends some intents, and has their stray pieces deleted.
-func (k *Keeper) EndIntents(ids ...layout.IntentID) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	err := k.Catalog.Update(func(tx *catalog.Tx) error {
-		for _, id := range ids {
-			tx.EndIntent(id)
-		}
-		return nil
-	})
-	for _, id := range ids {
-		k.Sweep(id)
-	}
-	return err
+	return k.deleteExpired()
 }
 
 // Shape returns the shape of a policy, if the cluster has the nodes for it.
@@ -146,6 +120,7 @@ func (k *Keeper) Place(v layout.Vacancy, pass auth.Pass) (p layout.Placement, er
 	p.Pieces = k.placer.Place(nodes, v)
 	k.mu.Unlock()
 	for i := range p.Pieces {
+		k.expectWrite(v.Intent, p.Pieces[i].Node.ID)
 		p.Pieces[i].Node, _ = k.Roster.Peer(p.Pieces[i].Node.ID, pass, auth.WritePieces, string(v.Intent))
 	}
 	if len(p.Pieces)+len(v.Held) < v.Shape.Width() {
@@ -220,20 +195,4 @@ func (k *Keeper) ask(ctx context.Context, node peer.ID, chore wire.Chore) (wire.
 		err = errors.New(receipt.Error)
 	}
 	return receipt, err
-}
-
-// endOwnIntents ends those that the last manager's moves left open.
-func (k *Keeper) endOwnIntents() {
-	var own []layout.IntentID
-	err := k.Catalog.View(func(tx *catalog.Tx) error {
-		for _, i := range tx.OpenIntents() {
-			if i.Owner == "" {
-				own = append(own, i.ID)
-			}
-		}
-		return nil
-	})
-	if err = errors.Join(err, k.EndIntents(own...)); err != nil {
-		k.Log.Error("old repairs not closed", "error", err)
-	}
 }

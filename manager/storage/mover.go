@@ -125,13 +125,6 @@ func (k *Keeper) round(ctx context.Context, v view) (worked bool, err error) {
 	return done.Load() > 0, errors.Join(err, k.EndIntents(intent))
 }
 
-func (k *Keeper) openIntent(id layout.IntentID) error {
-	return k.Catalog.Update(func(tx *catalog.Tx) error {
-		tx.PutIntent(catalog.Intent{ID: id})
-		return nil
-	})
-}
-
 // eachStripe visits every stripe, a page to a transaction.
 func (k *Keeper) eachStripe(visit func(catalog.Stripe)) error {
 	for next := catalog.StripeID(0); ; {
@@ -270,6 +263,7 @@ func (k *Keeper) apply(ctx context.Context, intent layout.IntentID, s catalog.St
 		if old = append(old, move.Drop...); move.To == "" {
 			continue
 		}
+		k.expectWrite(intent, move.To)
 		order := wire.Copy{Stripe: k.withTickets(s.Stripe, k.PassFor(string(move.To))), Block: move.Block, As: intent.NewPiece()}
 		if _, err := k.ask(ctx, move.To, wire.Chore{Copy: &order}); err != nil {
 			return fmt.Errorf("copy a block of file %d to node %s: %w", s.File, move.To, err)

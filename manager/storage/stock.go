@@ -9,14 +9,13 @@ import (
 
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
-	"github.com/motley/motley/internal/service"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/manager/catalog"
 )
 
 const (
-	stockPeriod     = 100 * time.Millisecond
 	fullStockPeriod = time.Hour
+	stockRetryPause = 5 * time.Second
 
 	// choreBatch is the most pieces that one chore names.
 	choreBatch = 10_000
@@ -24,7 +23,8 @@ const (
 
 // A stock is how one node's pieces compare with the catalog.
 type stock struct {
-	taking sync.Mutex // held while a shard is compared
+	taking sync.Mutex    // held while a shard is compared
+	wake   chan struct{} // has a token if some shard has become due
 
 	// These are guarded by the Keeper's mutex.
 	due     map[string]bool // shards
@@ -35,7 +35,7 @@ type stock struct {
 // Watch takes stock of a node that has come up, and again as things change,
 // until its session ends.
 func (k *Keeper) Watch(session context.Context, node peer.ID) {
-	s := &stock{due: map[string]bool{}, unknown: map[string]int{}}
+	s := &stock{wake: make(chan struct{}, 1), due: map[string]bool{}, unknown: map[string]int{}}
 	k.locked(func() {
 		if k.stocks == nil {
 			k.stocks = map[peer.ID]*stock{}
@@ -44,27 +44,69 @@ func (k *Keeper) Watch(session context.Context, node peer.ID) {
 	})
 	defer k.locked(func() { maps.DeleteFunc(k.stocks, func(_ peer.ID, other *stock) bool { return other == s }) })
 
-	var lastFull, lastFailure time.Time
-	service.Every(session, stockPeriod, func() {
-		if time.Since(lastFailure) < 5*time.Second {
+	full := time.NewTicker(fullStockPeriod)
+	defer full.Stop()
+	k.compareTallies(session, s, node)
+	for {
+		wake, retry := s.wake, (<-chan time.Time)(nil)
+		if !k.takeDueStock(session, s, node) {
+			wake, retry = nil, time.After(stockRetryPause)
+		}
+		select {
+		case <-session.Done():
 			return
+		case <-full.C:
+			k.compareTallies(session, s, node)
+		case <-wake:
+		case <-retry:
 		}
-		var due []string
-		k.locked(func() {
-			if due = slices.Collect(maps.Keys(s.due)); time.Since(lastFull) > fullStockPeriod {
-				due, lastFull = layout.Shards(), time.Now()
-			}
-			clear(s.due)
-		})
-		for _, name := range due {
-			if err := k.takeStock(session, s, catalog.Shard{Node: node, Name: name}); err != nil && session.Err() == nil {
-				k.Log.Warn("stock not taken", "node", node, "shard", name, "error", err)
-				k.Recheck(catalog.Shard{Node: node, Name: name})
-				lastFailure = time.Now()
-			}
+	}
+}
+
+// compareTallies makes due each shard that is not shown to be as the catalog says.
+func (k *Keeper) compareTallies(ctx context.Context, s *stock, node peer.ID) {
+	started := time.Now()
+	// Nodes come all at once after a restart, and must leave readers for people.
+	k.tallying.Lock()
+	expected, readErr := catalog.Get(k.Catalog, func(tx *catalog.Tx) (layout.Tally, error) { return tx.Tally(node), nil })
+	k.tallying.Unlock()
+	receipt, err := k.ask(ctx, node, wire.Chore{Tally: true})
+	var same, others []string
+	for i, name := range layout.Shards() {
+		if readErr == nil && err == nil && receipt.Tally != nil && receipt.Tally[i] == expected[i] {
+			same = append(same, name)
+		} else {
+			others = append(others, name)
 		}
-		k.locked(func() { s.known = true })
+	}
+	k.noteSwept(node, started, same...)
+	k.locked(func() {
+		for _, name := range same {
+			delete(s.unknown, name)
+		}
+		for _, name := range others {
+			s.due[name] = true
+		}
 	})
+}
+
+// takeDueStock compares the shards that are due. Those that fail stay due.
+func (k *Keeper) takeDueStock(session context.Context, s *stock, node peer.ID) (ok bool) {
+	var due, failed map[string]bool
+	k.locked(func() { due, s.due, failed = s.due, map[string]bool{}, map[string]bool{} })
+	for name := range due {
+		if err := k.takeStock(session, s, catalog.Shard{Node: node, Name: name}); session.Err() != nil {
+			return false
+		} else if err != nil {
+			k.Log.Warn("stock not taken", "node", node, "shard", name, "error", err)
+			failed[name] = true
+		}
+	}
+	k.locked(func() {
+		maps.Copy(s.due, failed)
+		s.known = true
+	})
+	return len(failed) == 0
 }
 
 func (k *Keeper) locked(f func()) {
@@ -78,18 +120,15 @@ func (k *Keeper) Recheck(shards ...catalog.Shard) {
 	k.locked(func() {
 		for _, shard := range shards {
 			// A node that is down has all its shards compared when it comes up.
-			if s := k.stocks[shard.Node]; s != nil && len(shard.Name) == layout.ShardLength {
-				s.due[shard.Name] = true
+			s := k.stocks[shard.Node]
+			if _, valid := layout.ShardIndex(shard.Name); s == nil || !valid {
+				continue
 			}
-		}
-	})
-}
-
-// Sweep has the stray pieces of an intent that has ended deleted soon.
-func (k *Keeper) Sweep(id layout.IntentID) {
-	k.locked(func() {
-		for _, s := range k.stocks {
-			s.due[id.Shard()] = true
+			s.due[shard.Name] = true
+			select {
+			case s.wake <- struct{}{}:
+			default:
+			}
 		}
 	})
 }
@@ -109,6 +148,7 @@ func (k *Keeper) Unknown(node peer.ID) (pieces int) {
 func (k *Keeper) takeStock(ctx context.Context, s *stock, shard catalog.Shard) error {
 	s.taking.Lock()
 	defer s.taking.Unlock()
+	started := time.Now()
 	// The catalog is read first: whatever it has then was synced before the node lists.
 	expected, err := catalog.Get(k.Catalog, func(tx *catalog.Tx) (map[layout.PieceID]catalog.PieceState, error) { return tx.Pieces(shard), nil })
 	if err != nil {
@@ -133,6 +173,9 @@ func (k *Keeper) takeStock(ctx context.Context, s *stock, shard catalog.Shard) e
 	}
 	unknown, err := k.deleteStrays(ctx, shard, slices.Collect(maps.Keys(found)))
 	k.locked(func() { s.unknown[shard.Name] = unknown })
+	if err == nil {
+		k.noteSwept(shard.Node, started, shard.Name)
+	}
 	return err
 }
 

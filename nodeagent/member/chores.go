@@ -41,6 +41,8 @@ func (l *link) do(ctx context.Context, c wire.Chore) (r wire.Receipt, err error)
 	switch {
 	case c.Epoch < l.epoch:
 		return r, fmt.Errorf("refused a chore from the past epoch %d", c.Epoch)
+	case c.Tally:
+		return wire.Receipt{Tally: l.tally()}, nil
 	case c.List != nil:
 		return l.list(*c.List), nil
 	case c.Copy != nil:
@@ -58,6 +60,18 @@ func (l *link) do(ctx context.Context, c wire.Chore) (r wire.Receipt, err error)
 		err = errors.Join(err, l.store.Delete(id))
 	}
 	return r, err
+}
+
+func (l *link) tally() *layout.Tally {
+	var tally layout.Tally
+	for _, shard := range layout.Shards() {
+		pieces, damaged := l.store.List(shard)
+		for _, id := range pieces {
+			_, bad := slices.BinarySearch(damaged, id)
+			tally.Add(id, bad)
+		}
+	}
+	return &tally
 }
 
 func (l *link) list(listing wire.Listing) (r wire.Receipt) {
