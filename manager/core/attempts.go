@@ -5,10 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
-	"github.com/motley/motley/internal/task"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/sched"
 )
@@ -108,6 +106,10 @@ func (c *Core) finish(node peer.ID, result wire.Result) {
 	if result.NodeFault && c.strike(a.node) {
 		result.Outcome = wire.Lost
 	}
+	// The nodes that took a part may have died before its writer was done.
+	if c.unreadable(result) {
+		result = wire.Result{Attempt: result.Attempt, Outcome: wire.Lost, Cause: "the nodes that had its output were lost", Log: result.Log}
+	}
 	switch r := c.close(a, result); r.Outcome {
 	case wire.Succeeded:
 		if len(t.running) > 0 {
@@ -116,12 +118,7 @@ func (c *Core) finish(node peer.ID, result wire.Result) {
 		if used != nil && used.Task.Digest != result.Task.Digest {
 			c.restartConsumers(t.stage)
 		}
-		if settings := j.plan.Settings; t.stage.skipped > settings.SkipRecords && len(result.Task.Stats.Skips) > 0 {
-			skip := result.Task.Stats.Skips[0]
-			c.end(j, &api.Failure{Cause: task.TooManyBad(settings, skip.Cause).Error(), Input: skip.Where, Task: r.TaskName, Node: string(node)})
-		} else if !j.last().incomplete() {
-			c.end(j, nil)
-		}
+		c.endIfDecided(j)
 	case wire.Declined:
 	case wire.InputLost:
 		c.suspect(j, r)

@@ -105,7 +105,7 @@ func (r Record) holders() (nodes []peer.ID) {
 	if r.Outcome == wire.Succeeded && !r.Part && !r.Kept {
 		return []peer.ID{r.Node}
 	}
-	for _, s := range r.stripes() {
+	for _, s := range stripesOf(r.Result) {
 		for _, p := range s.Pieces {
 			nodes = append(nodes, p.Node.ID)
 		}
@@ -113,8 +113,8 @@ func (r Record) holders() (nodes []peer.ID) {
 	return nodes
 }
 
-// stripes returns those of all that an attempt has stored.
-func (r Record) stripes() (all []layout.Stripe) {
+// stripesOf returns those of all that an attempt has stored.
+func stripesOf(r wire.Result) (all []layout.Stripe) {
 	if r.Content != nil {
 		all = append(all, r.Content.Stripes...)
 	}
@@ -174,13 +174,12 @@ func (e Submitted) apply(c *Core) {
 	// A node that has some of its work is dropped if it stays silent.
 	for _, r := range e.History {
 		for _, holder := range r.holders() {
-			c.expect(holder)
-			j.nodes[holder] = true
+			if j.nodes[holder] = true; c.node(holder) == nil {
+				c.expect(holder).awaited = true
+			}
 		}
 	}
-	if !j.last().incomplete() {
-		c.end(j, nil)
-	}
+	c.endIfDecided(j)
 }
 
 func (e Cancelled) apply(c *Core) {
@@ -253,6 +252,15 @@ func (c *Core) offerChanged() {
 	}
 	clear(c.changed)
 	c.changed = c.changed[:0]
+}
+
+// endIfDecided ends a job if the attempts that count are enough to settle its fate.
+func (c *Core) endIfDecided(j *job) {
+	if failure := j.tooManyBad(); failure != nil {
+		c.end(j, failure)
+	} else if !j.last().incomplete() {
+		c.end(j, nil)
+	}
 }
 
 // end removes a job, with its result or with err.

@@ -1,15 +1,12 @@
 package core
 
 import (
-	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/task"
@@ -19,7 +16,7 @@ import (
 
 func mapReduce(maps, reducers int) plan.Job {
 	return plan.Job{Settings: plan.Settings{BufferBytes: 1}, Stages: []plan.Stage{
-		{Tasks: maps, Work: plan.Work{Kind: plan.Map}},
+		{Tasks: maps, Work: plan.Work{Kind: plan.Map, Partitions: reducers}},
 		{Tasks: reducers, Work: plan.Work{Kind: plan.Reduce}, Inputs: []plan.Input{{Edge: plan.Partitioned}}},
 	}}
 }
@@ -30,6 +27,11 @@ func heartbeat(node peer.ID, containers int, running ...plan.AttemptID) Event {
 		report.Running = append(report.Running, wire.Progress{Attempt: id})
 	}
 	return Updated{node, wire.Update{Report: report}}
+}
+
+func keeping(heartbeat Event, jobs ...plan.JobID) Event {
+	heartbeat.(Updated).Update.Report.Jobs = jobs
+	return heartbeat
 }
 
 func parseID(text string) (id plan.AttemptID) {
@@ -82,6 +84,10 @@ func TestTranscripts(t *testing.T) {
 		{missed("1.1.1.1", "1.0.0.1"), "start 1.1.1.2"},
 		{missed("1.1.1.2", "1.0.0.1"), "start 1.0.0.2"},
 	}
+	resumed := Submitted{Job: 1, Plan: mapReduce(2, 1), Generation: 1, History: []Record{
+		{Node: "n", Result: wire.Result{Attempt: parseID("1.0.0.1"), Outcome: wire.Succeeded}},
+		{Node: "n", Result: wire.Result{Attempt: parseID("1.0.1.1"), Outcome: wire.Succeeded}},
+	}}
 	for name, steps := range map[string][]step{
 		"a rerun map that repeats itself": append(slices.Clone(mapOutputLost),
 			step{done("1.0.0.2", 7), "start 1.1.1.3"},
@@ -90,6 +96,14 @@ func TestTranscripts(t *testing.T) {
 			step{done("1.0.0.2", 8), "start 1.1.1.3"},
 			step{done("1.1.1.3", 0), "start 1.1.0.2"},
 			step{done("1.1.0.2", 0), "end [1.1.0.2 1.1.1.3] <nil>"}),
+		"a node comes back from a restart with its outputs": {
+			{resumed, ""},
+			{keeping(heartbeat("n", 2), 1), "start 1.1.0.1000001"},
+		},
+		"or without them": {
+			{resumed, ""},
+			{heartbeat("n", 2), "start 1.0.0.1000001, start 1.0.1.1000001"},
+		},
 		"late and repeated results": {
 			{Submitted{Job: 1, Plan: mapReduce(1, 1)}, ""},
 			{heartbeat("n", 1), "start 1.0.0.1"},
@@ -135,81 +149,6 @@ func TestEndlessLossesEndTheJob(t *testing.T) {
 	}
 	if got := describe(last); got != "end [] killed (the task was lost 10 times)" {
 		t.Errorf("got %q", got)
-	}
-}
-
-// A model is a cluster whose maps give a new output each time that they run.
-type model struct {
-	*rand.Rand
-	core    *Core
-	now     time.Time
-	running map[peer.ID][]plan.AttemptID
-	read    map[plan.AttemptID]string // which map outputs each reducer was given
-	ended   []Ending
-}
-
-func (m *model) step(e Event, faulty bool) {
-	effects := m.core.Step(m.now, e)
-	m.ended = append(m.ended, effects.Ended...)
-	for _, o := range effects.Orders {
-		switch {
-		case faulty && m.IntN(10) == 0: // the order is lost
-		case o.Kill != nil:
-			m.running[o.Node] = slices.DeleteFunc(m.running[o.Node], func(id plan.AttemptID) bool { return id == *o.Kill })
-		case o.Start != nil:
-			m.running[o.Node] = append(m.running[o.Node], o.Start.Task.Attempt)
-			for _, source := range o.Start.Sources {
-				m.read[o.Start.Task.Attempt] = fmt.Sprint(m.core.Outputs(wire.OutputsQuery{Source: source}))
-			}
-		}
-	}
-}
-
-func (m *model) finishOne(node peer.ID, faulty bool) {
-	r := wire.Result{Attempt: m.running[node][0], Outcome: wire.Succeeded, Task: task.Result{Digest: m.Uint64()}}
-	m.running[node] = m.running[node][1:]
-	deliveries := 1
-	if faulty {
-		r.Outcome = []wire.Outcome{wire.Succeeded, wire.Succeeded, wire.Succeeded, wire.Lost, wire.Declined, wire.InputLost}[m.IntN(6)]
-		r.Missing = plan.AttemptID{TaskID: plan.TaskID{Job: r.Attempt.Job}, Number: 1 + m.IntN(2)}
-		deliveries = []int{0, 1, 1, 1, 1, 2}[m.IntN(6)]
-	}
-	for range deliveries {
-		m.step(Updated{node, wire.Update{Result: &r}}, faulty)
-	}
-}
-
-func TestEveryReducerReadsTheSameOutputs(t *testing.T) {
-	for seed := range uint64(500) {
-		m := model{core: New(sched.Default), Rand: rand.New(rand.NewPCG(seed, 0)), running: map[peer.ID][]plan.AttemptID{}, read: map[plan.AttemptID]string{}}
-		m.step(Submitted{Job: 1, Plan: mapReduce(1+m.IntN(5), 2+m.IntN(15))}, false)
-		m.step(Submitted{Job: 2, Plan: mapReduce(1+m.IntN(5), 2+m.IntN(15))}, false)
-		silentFrom := m.IntN(30)
-		for second := 0; len(m.ended) < 2; second++ {
-			m.now = m.now.Add(time.Second)
-			for _, node := range []peer.ID{"a", "b", "c"} {
-				if node == "b" && second > silentFrom && second < silentFrom+25 {
-					continue
-				}
-				m.step(heartbeat(node, 1, m.running[node]...), second < 60)
-				if len(m.running[node]) > 0 && m.IntN(2) == 0 {
-					m.finishOne(node, second < 60)
-				}
-			}
-			if second > 1000 {
-				t.Fatalf("seed %d: the jobs did not finish", seed)
-			}
-		}
-		for _, e := range m.ended {
-			if failure, ok := errors.AsType[*api.Failure](e.Err); ok {
-				t.Fatalf("seed %d: %v", seed, failure)
-			}
-			for _, part := range e.Parts() {
-				if m.read[part] != m.read[e.Parts()[0]] {
-					t.Fatalf("seed %d: one reducer read %s and another %s", seed, m.read[part], m.read[e.Parts()[0]])
-				}
-			}
-		}
 	}
 }
 

@@ -4,8 +4,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/task"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/sched"
 )
@@ -30,9 +32,12 @@ type stage struct {
 
 	sched   *sched.Stage // has the tasks with no attempt that is running or that counts
 	done    int
-	skipped int64 // records, by the attempts that count
-	version int   // of its set of outputs; a loss starts a new one
-	located bool  // the scheduler knows where its sources' outputs are
+	skipped int64   // records, by the attempts that count
+	skipper *Record // the last of them to skip any
+	version int     // of its set of outputs; a loss starts a new one
+	located bool    // the scheduler knows where its sources' outputs are
+
+	totals *totals // of the attempts that count, or nil if they must be added up again
 
 	started, ended time.Time
 
@@ -94,7 +99,7 @@ func (t *taskState) apply(r Record) {
 	s := t.stage
 	if r.Revoked {
 		s.skipped -= t.output.Task.Stats.SkippedRecords
-		t.output = nil
+		t.output, s.totals = nil, nil
 		s.done--
 		s.version++
 		for _, consumer := range s.consumers {
@@ -123,8 +128,24 @@ func (t *taskState) apply(r Record) {
 		r.Log = "" // which only the record's reader wants
 		t.output, t.used = &output{Record: &r}, &r
 		s.skipped += r.Task.Stats.SkippedRecords
-		s.done++
+		if s.done++; len(r.Task.Stats.Skips) > 0 {
+			s.skipper = &r
+		}
+		if s.totals != nil {
+			s.totals.add(&r)
+		}
 	}
+}
+
+// tooManyBad returns a failure if some stage has skipped more records than it may.
+func (j *job) tooManyBad() error {
+	for _, s := range j.stages {
+		if r := s.skipper; r != nil && s.skipped > j.plan.Settings.SkipRecords {
+			skip := r.Task.Stats.Skips[0]
+			return &api.Failure{Cause: task.TooManyBad(j.plan.Settings, skip.Cause).Error(), Input: skip.Where, Task: r.TaskName, Node: string(r.Node)}
+		}
+	}
+	return nil
 }
 
 func (j *job) last() *stage { return j.stages[len(j.stages)-1] }

@@ -28,6 +28,7 @@ type node struct {
 	report  wire.Report
 	heard   time.Time
 	running []*attempt
+	awaited bool // it should have files from before a restart, and has not reported since
 
 	strikes    []time.Time
 	asideUntil time.Time
@@ -81,6 +82,10 @@ func (c *Core) hear(id peer.ID, report wire.Report) {
 	n := c.expect(id)
 	n.report, n.heard = report, c.now
 	c.sched.SetHeadroom(sched.NodeID(id), n.headroom())
+	if n.awaited {
+		n.awaited = false
+		c.checkKept(n)
+	}
 	for _, p := range report.Running {
 		if a := n.attempt(p.Attempt); a != nil {
 			a.seen, a.progress = c.now, p
@@ -139,21 +144,36 @@ func (c *Core) drop(n *node) {
 	delete(c.nodeByID, n.id)
 	c.sched.SetDown(sched.NodeID(n.id))
 	for _, j := range c.jobs {
-		for _, s := range j.stages {
-			for i := range s.tasks {
-				if t := &s.tasks[i]; t.output != nil && c.lostWith(n, t.output) {
-					c.revoke(t)
-				}
+		c.revokeIf(j, func(o *output) bool { return o.liesOn(n.id) || c.unreadable(o.Result) })
+	}
+}
+
+// checkKept revokes the outputs that a node has come back without. Readers would find them
+// missing too, but only one at a time.
+func (c *Core) checkKept(n *node) {
+	for _, j := range c.jobs {
+		if j.nodes[n.id] && !slices.Contains(n.report.Jobs, j.id) {
+			c.revokeIf(j, func(o *output) bool { return o.liesOn(n.id) })
+		}
+	}
+}
+
+func (c *Core) revokeIf(j *job, lost func(*output) bool) {
+	for _, s := range j.stages {
+		for i := range s.tasks {
+			if t := &s.tasks[i]; t.output != nil && lost(t.output) {
+				c.revoke(t)
 			}
 		}
 	}
 }
 
-func (c *Core) lostWith(n *node, o *output) bool {
-	if !o.Part {
-		return o.Node == n.id
-	}
-	return slices.ContainsFunc(o.stripes(), func(s layout.Stripe) bool {
+// liesOn reports whether o is a file on a node's own disk, and not a stored part.
+func (o *output) liesOn(node peer.ID) bool { return !o.Part && o.Node == node }
+
+// unreadable reports whether the live nodes have too few pieces of what an attempt has stored.
+func (c *Core) unreadable(r wire.Result) bool {
+	return slices.ContainsFunc(stripesOf(r), func(s layout.Stripe) bool {
 		return s.Margin(func(p layout.Piece) bool { return c.node(p.Node.ID) != nil }) < 0
 	})
 }

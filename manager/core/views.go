@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -111,24 +112,40 @@ func (c *Core) Progress(id plan.JobID) (api.Progress, bool) {
 	return p, true
 }
 
-func (j *job) progress() (p api.Progress) {
-	for i, s := range j.stages {
-		var stats task.Stats
-		local := 0
+// totals spare those who watch a large job from walking its tasks.
+type totals struct {
+	task.Stats
+	local int
+}
+
+func (t *totals) add(r *Record) {
+	if t.Add(r.Task.Stats); r.Local {
+		t.local++
+	}
+}
+
+func (s *stage) total() *totals {
+	if s.totals == nil {
+		s.totals = new(totals)
 		for _, t := range s.tasks {
 			if t.output != nil {
-				if stats.Add(t.output.Task.Stats); t.output.Local {
-					local++
-				}
+				s.totals.add(t.output.Record)
 			}
 		}
+	}
+	return s.totals
+}
+
+func (j *job) progress() (p api.Progress) {
+	for i, s := range j.stages {
+		stats := s.total()
 		p.Stages = append(p.Stages, api.Stage{
 			Kind: j.plan.Stages[i].Work.Kind, Tasks: len(s.tasks), Done: s.done, Progress: float64(s.done),
-			Local: local, Reruns: s.reruns, Backups: s.backups, Preempted: s.preempted,
+			Local: stats.local, Reruns: s.reruns, Backups: s.backups, Preempted: s.preempted,
 			Seconds:      s.ended.Sub(s.started).Seconds(),
 			InputRecords: stats.InputRecords, InputBytes: stats.InputBytes, EmittedRecords: stats.EmittedRecords,
-			OutputBytes: stats.OutputBytes, SpilledBytes: stats.SpilledBytes, Counters: stats.Counters,
-			SkippedRecords: stats.SkippedRecords, SkippedFiles: stats.SkippedFiles, Skips: stats.Skips, Rows: j.plan.Stages[i].Work.ReadsRows(), Status: stats.Status,
+			OutputBytes: stats.OutputBytes, SpilledBytes: stats.SpilledBytes, Counters: maps.Clone(stats.Counters),
+			SkippedRecords: stats.SkippedRecords, SkippedFiles: stats.SkippedFiles, Skips: slices.Clip(stats.Skips), Rows: j.plan.Stages[i].Work.ReadsRows(), Status: stats.Status,
 		})
 	}
 	return p
@@ -144,9 +161,12 @@ type Ending struct {
 }
 
 func (j *job) ending(err error) Ending {
+	for _, s := range j.stages {
+		s.totals = nil // so that they are in the tasks' order, not in the order that those ended
+	}
 	e := Ending{Job: j.id, Err: err, Progress: j.progress(), Failed: j.failed}
 	if err == nil {
-		e.Skew = j.skew()
+		e.Skew, e.Results = j.skew(), make([]wire.Result, 0, len(j.last().tasks))
 		for _, t := range j.last().tasks {
 			e.Results = append(e.Results, t.output.Result)
 		}
