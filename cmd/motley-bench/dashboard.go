@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/motley/motley/cmd/internal/rig"
 	"github.com/motley/motley/internal/api"
@@ -33,7 +32,7 @@ func (b *bench) timeDashboard(ctx context.Context) error {
 }
 
 func (b *bench) timePages(ctx context.Context, r *rig.Rig, _ string) error {
-	if err := gatherCrowd(ctx, r); err != nil {
+	if _, err := gatherCrowd(ctx, r, crowdNodes, crowdTaskTime); err != nil {
 		return err
 	}
 	job, err := r.Submit(ctx, api.JobSpec{Output: "/out", JobOptions: api.JobOptions{Tasks: crowdTasks}})
@@ -62,23 +61,6 @@ func (b *bench) timePages(ctx context.Context, r *rig.Rig, _ string) error {
 	}
 	_, err = fmt.Fprintf(b.out, "\nThe job took %.0f s. The manager's peak memory was %s.\n", job.Ended.Sub(job.Submitted).Seconds(), humanize.IBytes(peak))
 	return err
-}
-
-func gatherCrowd(ctx context.Context, r *rig.Rig) error {
-	invitation, err := r.CreateToken(ctx, api.TokenSpec{Role: api.Agent})
-	token, _ := auth.ParseToken(invitation.Text)
-	var joins errgroup.Group
-	joins.SetLimit(8)
-	for i := 0; i < crowdNodes && err == nil; i++ {
-		joins.Go(func() error { return joinStandIn(ctx, token, r.Dir, i, crowdTaskTime) })
-	}
-	if err = cmp.Or(err, joins.Wait()); err != nil {
-		return err
-	}
-	return rig.Until(ctx, "every node is ready", func() bool {
-		nodes, _ := r.Nodes(ctx) // an error is one more reason to wait
-		return len(slices.DeleteFunc(nodes, func(n api.Node) bool { return n.State != "ready" })) == crowdNodes
-	})
 }
 
 func (b *bench) fetchEach(ctx context.Context, conn *api.Conn, pages []string) (map[string]string, error) {

@@ -30,6 +30,7 @@ type bench struct {
 	seed                              uint64
 	rounds, cpus                      int
 	policies                          []string
+	nodes, files, tasks               int
 	duration                          time.Duration
 	jobRate                           float64
 	out                               io.Writer
@@ -48,8 +49,8 @@ func command() *cobra.Command {
 	var b bench
 	var size string
 	cmd := &cobra.Command{
-		Use:          "motley-bench [flags] [wordcount|sort|grep|small|csv|jsonl|tfidf|pagerank|streaming-c|streaming-rust|distinct|wide|cluster|flows|scheduling|dashboard|soak]...",
-		Short:        "Time Motley beside its peers; by default, on every workload but the last three",
+		Use:          "motley-bench [flags] [wordcount|sort|grep|small|csv|jsonl|tfidf|pagerank|streaming-c|streaming-rust|distinct|wide|cluster|flows|scheduling|dashboard|scale|soak]...",
+		Short:        "Time Motley beside its peers; by default, on every workload but the last four",
 		Args:         cobra.OnlyValidArgs,
 		SilenceUsage: true,
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -67,13 +68,16 @@ func command() *cobra.Command {
 	for _, w := range workloads {
 		cmd.ValidArgs = append(cmd.ValidArgs, w.name)
 	}
-	cmd.ValidArgs = append(cmd.ValidArgs, "cluster", "flows", "scheduling", "dashboard", "soak")
+	cmd.ValidArgs = append(cmd.ValidArgs, "cluster", "flows", "scheduling", "dashboard", "scale", "soak")
 	f := cmd.Flags()
 	f.StringVar(&size, "size", "1GB", "size of each input")
 	f.Uint64Var(&b.seed, "seed", 1, "seed of the inputs")
 	f.IntVar(&b.rounds, "rounds", 5, "timed rounds, after one that warms up")
 	f.IntVar(&b.cpus, "cpus", runtime.GOMAXPROCS(0), "cores for each contender")
 	f.StringArrayVar(&b.policies, "policy", loadedPolicies, "for scheduling, a policy to compare with the first")
+	f.IntVar(&b.nodes, "nodes", 1000, "for scale, how many stand-ins join")
+	f.IntVar(&b.files, "files", 1_000_000, "for scale, how many files they hold")
+	f.IntVar(&b.tasks, "tasks", 100_000, "for scale, how many maps each job has")
 	f.DurationVar(&b.duration, "duration", time.Hour, "for soak, how long it lasts")
 	f.Float64Var(&b.jobRate, "job-rate", 1, "for soak, the most jobs a second")
 	f.StringVar(&b.duckDBPath, "duckdb", "", "the duckdb program; without it DuckDB is left out")
@@ -95,7 +99,7 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return err
 	}
-	for name, apart := range map[string]func(context.Context) error{"scheduling": b.compareSchedulers, "dashboard": b.timeDashboard, "soak": b.soak} {
+	for name, apart := range map[string]func(context.Context) error{"scheduling": b.compareSchedulers, "dashboard": b.timeDashboard, "scale": b.scale, "soak": b.soak} {
 		if slices.Contains(names, name) {
 			if err := apart(ctx); err != nil || len(names) == 1 {
 				return err
