@@ -24,7 +24,7 @@ func must(t *testing.T, err error) {
 
 func TestAJobRunsOverNATS(t *testing.T) {
 	log := slog.New(slog.DiscardHandler)
-	b, err := bus.Start(log, "")
+	b, err := bus.Start(log)
 	must(t, err)
 	defer b.Close()
 	m, err := Start(b, Config{Log: log})

@@ -27,7 +27,7 @@ func dashboardCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		s.say("serving the dashboard of %s until Ctrl-C; each link signs in one browser", s.address)
+		s.say("serving the dashboard of %s until Ctrl-C; each link signs in one browser", s.token.Addresses[0])
 		return dashboard.Proxy(ctx, listener, api.NewConn(token), func(link string) {
 			if fmt.Println(link); !noBrowser {
 				noBrowser = true

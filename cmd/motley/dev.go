@@ -59,7 +59,7 @@ func runDev(ctx context.Context, dir string, nodes int) error {
 	if err != nil {
 		return err
 	}
-	join, err := server.CreateToken(api.TokenSpec{Role: api.Agent})
+	join, err := server.Leading().CreateToken(api.TokenSpec{Role: api.Agent})
 	var agents sync.WaitGroup
 	for i := 0; i < nodes && err == nil; i++ {
 		agents.Go(func() { runDevAgent(ctx, dir, i, devShare(machine, i, nodes), join.Text) })

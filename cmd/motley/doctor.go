@@ -53,6 +53,8 @@ func examine(ctx context.Context, s *session, _ []string) ([]finding, error) {
 	}
 	var f findings
 	f.checkManager(status, asked, time.Now())
+	f.checkSafeguards(status)
+	s.say("%s", describeCopies(status))
 	for i, blocked := range tryPorts(ctx, s, status.Nodes) {
 		n := status.Nodes[i]
 		if f.checkLink(n, blocked); n.Connected {

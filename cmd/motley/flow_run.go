@@ -143,7 +143,7 @@ func (r *flowRun) runOnCluster(ctx context.Context) error {
 	if o.detach && len(fetched) > 0 {
 		return usagef("--detach needs every output to be a dfs:/PATH, since nothing would be here to take %s", fetched[0].Relation)
 	}
-	s.say("running on the cluster at %s; --local would run here", s.address)
+	s.say("running on the cluster at %s; --local would run here", s.token.Addresses[0])
 	found, err := r.find(ctx)
 	if err != nil {
 		return err

@@ -55,7 +55,7 @@ func (c *localCluster) start(ctx context.Context, o runOptions, home *home) (err
 		return fmt.Errorf("measure this machine: %w", err)
 	}
 	c.offered.Cores = cmp.Or(float64(o.cpus), c.offered.Cores)
-	if c.bus, err = bus.Start(log, ""); err != nil {
+	if c.bus, err = bus.Start(log); err != nil {
 		return err
 	}
 	if c.manager, err = manager.Start(c.bus, manager.Config{Log: log, Scheduling: sched.Default}); err != nil {

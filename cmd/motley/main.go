@@ -41,7 +41,7 @@ func execute(ctx context.Context, args []string, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(runCommand(), initCommand(), streamingCommand(), flowCommand(), sqlCommand(), lineageCommand(), dashboardCommand(), fsCommand(), jobCommand(), nodeCommand(), poolCommand(), tokenCommand(),
-		loginCommand(), logoutCommand(), managerCommand(), agentCommand(), devCommand(), simCommand())
+		loginCommand(), logoutCommand(), managerCommand(), backupCommand(), agentCommand(), devCommand(), simCommand())
 	root.AddCommand(topCommand(), doctorCommand(), metricsCommand())
 	addCompletions(root)
 	root.AddCommand(&cobra.Command{

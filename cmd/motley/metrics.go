@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,7 +40,7 @@ scrape_configs:
     scheme: https
     scrape_interval: 15s
     static_configs:
-      - targets: [%q]
+      - targets: [%s]
     tls_config:
       ca_file: %q
       server_name: %s
@@ -63,6 +66,10 @@ func scrapeConfigCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		status, err := s.Status(ctx)
+		if err != nil {
+			return err
+		}
 		// A file suits every version of Prometheus, which runs as a user of its own.
 		if err := durable.WriteFile(path, authority, 0o644); err != nil {
 			return fmt.Errorf("--ca-file: %w", err)
@@ -70,12 +77,23 @@ func scrapeConfigCommand() *cobra.Command {
 		s.say("wrote the cluster's CA to %s", path)
 		token, err := s.viewerToken(ctx, me)
 		if err == nil {
-			_, err = fmt.Printf(scrapeConfig, token.ID, token.Expires.Format(time.DateOnly), address, path, auth.ManagerName, token.Text)
+			_, err = fmt.Printf(scrapeConfig, token.ID, token.Expires.Format(time.DateOnly), targets(status.Managers, address), path, auth.ManagerName, token.Text)
 		}
 		return err
 	})
 	cmd.Flags().StringVar(&caFile, "ca-file", "motley-ca.pem", "write the CA's certificate to `FILE`, where Prometheus can read it")
 	return cmd
+}
+
+// targets lists every manager, the one that was reached by the address that works from here.
+func targets(managers []client.Manager, reached string) string {
+	quoted := []string{strconv.Quote(reached)}
+	for _, m := range managers {
+		if len(managers) > 1 && !slices.Contains(m.Addresses, reached) {
+			quoted = append(quoted, strconv.Quote(m.Addresses[0]))
+		}
+	}
+	return strings.Join(quoted, ", ")
 }
 
 // viewerToken returns the caller's own token if that is a viewer's, and else a new one.

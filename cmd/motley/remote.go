@@ -38,7 +38,7 @@ func runOnCluster(ctx context.Context, o runOptions, home *home) (api.Progress, 
 			return api.Progress{}, err
 		}
 	}
-	s.say("running on the cluster at %s; --local would run here", s.address)
+	s.say("running on the cluster at %s; --local would run here", s.token.Addresses[0])
 	spec, err := r.spec(ctx)
 	if err != nil {
 		return api.Progress{}, err

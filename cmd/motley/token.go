@@ -18,8 +18,8 @@ func tokenCommand() *cobra.Command {
 	var spec client.TokenSpec
 	var lifetime time.Duration
 	create := clusterCommand("create", "Create a token, and print it", func(ctx context.Context, s *session, _ []string) error {
-		if !slices.Contains([]client.Role{api.Agent, api.Viewer, api.User, api.Admin}, spec.Role) {
-			return usagef("give --role agent, viewer, user or admin")
+		if !slices.Contains([]client.Role{api.Agent, api.Manager, api.Viewer, api.User, api.Admin}, spec.Role) {
+			return usagef("give --role agent, manager, viewer, user or admin")
 		}
 		if lifetime < 0 {
 			return usagef("--ttl cannot be negative")
@@ -31,9 +31,9 @@ func tokenCommand() *cobra.Command {
 		}
 		return err
 	})
-	create.Flags().StringVar((*string)(&spec.Role), "role", "", "`ROLE`: agent (to join machines), viewer, user or admin")
+	create.Flags().StringVar((*string)(&spec.Role), "role", "", "`ROLE`: agent or manager (to join machines), viewer, user or admin")
 	create.Flags().StringVar(&spec.Name, "name", "", "who it is for; tokens with one `NAME` own the same files and jobs")
-	create.Flags().DurationVar(&lifetime, "ttl", 0, "expire after `DURATION` (default a day for an agent, else a year)")
+	create.Flags().DurationVar(&lifetime, "ttl", 0, "expire after `DURATION` (default a day for an agent, an hour for a manager, else a year)")
 
 	return group("token", "Manage who may use or join the cluster", create,
 		listCommand("ls", "List tokens", func(ctx context.Context, s *session, _ []string) ([]client.Token, error) { return s.Tokens(ctx) },

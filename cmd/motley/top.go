@@ -38,7 +38,7 @@ func topCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		view := &topView{address: s.address, status: status}
+		view := &topView{address: s.token.Addresses[0], status: status}
 		if !asJSON && isTerminal(os.Stdout) {
 			return watch(ctx, s, view)
 		}

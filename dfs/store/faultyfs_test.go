@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -60,7 +61,8 @@ func (f *faultyFS) Create(path string) (durable.File, error) {
 	})
 }
 
-func (f *faultyFS) Replace(path string, data []byte, mode fs.FileMode) error {
+func (f *faultyFS) Replace(path string, mode fs.FileMode, r io.Reader) error {
+	data := must(io.ReadAll(r))
 	return f.rename("replace", path, &inode{data: data}, func() error { return os.WriteFile(path, data, mode) })
 }
 

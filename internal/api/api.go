@@ -24,7 +24,7 @@ type Call[In, Out any] struct {
 // Path returns where the call is served.
 func (c Call[In, Out]) Path() string { return "/v1/" + c.Name }
 
-// Effect says whether a call may be made again when its answer was lost.
+// Effect says whether a call may be made again, with the same [KeyHeader], when its answer was lost.
 type Effect bool
 
 // The effects.
@@ -41,16 +41,17 @@ type Role string
 
 // The roles. Each of the last three may do all that the one before it may.
 const (
-	Agent  Role = "agent"
-	Viewer Role = "viewer"
-	User   Role = "user"
-	Admin  Role = "admin"
+	Agent   Role = "agent"
+	Manager Role = "manager"
+	Viewer  Role = "viewer"
+	User    Role = "user"
+	Admin   Role = "admin"
 )
 
 // Includes reports whether r may do what other may.
 func (r Role) Includes(other Role) bool {
 	ranks := []Role{Viewer, User, Admin}
-	return r == other || other != Agent && slices.Index(ranks, r) >= slices.Index(ranks, other)
+	return r == other || slices.Contains(ranks, other) && slices.Index(ranks, r) >= slices.Index(ranks, other)
 }
 
 // An Error is a call's refusal, in the form of RFC 9457.
@@ -75,6 +76,7 @@ var (
 	Forbidden    = refusal(http.StatusForbidden)
 	NotFound     = refusal(http.StatusNotFound)
 	Conflict     = refusal(http.StatusConflict)
+	TooMany      = refusal(http.StatusTooManyRequests)
 	Unavailable  = refusal(http.StatusServiceUnavailable)
 )
 
@@ -103,9 +105,9 @@ func CheckName(name string) error {
 
 // A TokenSpec asks for a token.
 type TokenSpec struct {
-	Role    Role   `json:"role" enum:"agent,viewer,user,admin"`
+	Role    Role   `json:"role" enum:"agent,manager,viewer,user,admin"`
 	Name    string `json:"name,omitempty" doc:"Who it is for. Tokens with one name own the same files and jobs"`
-	Seconds int64  `json:"seconds,omitempty" minimum:"0" maximum:"3153600000" doc:"Its lifetime; by default a day for an agent, else a year"`
+	Seconds int64  `json:"seconds,omitempty" minimum:"0" maximum:"3153600000" doc:"Its lifetime; by default a day for an agent, an hour for a manager, else a year"`
 }
 
 // A Token is what a manager knows of a token.

@@ -7,80 +7,137 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"net"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/motley/motley/internal/auth"
 	"github.com/motley/motley/internal/peer"
+	"github.com/motley/motley/internal/retry"
 )
 
 // callTimeout is how long a manager may take over a call. Checking files can be slow.
 const callTimeout = time.Hour
 
-// A Conn makes calls to a cluster's manager.
+// The headers that lead a caller to the leader. Addresses are separated by spaces.
+const (
+	// ManagersHeader comes with every answer, and has the addresses of all managers.
+	ManagersHeader = "Motley-Managers"
+
+	// LeaderHeader comes from a manager that does not lead, and so has done nothing. It
+	// has the leader's addresses, or NoLeader.
+	LeaderHeader, NoLeader = "Motley-Leader", "none"
+)
+
+// KeyHeader names a call. If it has made its change, a call with the same key makes none for an hour.
+const KeyHeader = "Idempotency-Key"
+
+type headerKey struct{}
+
+// WithHeader returns a context whose calls carry some headers.
+func WithHeader(ctx context.Context, header http.Header) context.Context {
+	return context.WithValue(ctx, headerKey{}, header)
+}
+
+// A Conn makes calls to whichever of a cluster's managers leads.
 type Conn struct {
 	token     auth.Token
 	tls       *tls.Config
-	transport *http.Transport
-	carrier   http.RoundTripper // that, unless the manager is in this process
-	good      atomic.Int32      // the index of the address that last worked
+	book      addressBook
+	named     atomic.Pointer[string] // the last ManagersHeader
+	transport atomic.Pointer[http.Transport]
+	handler   http.RoundTripper // in its place, if the manager is in this process
 }
 
-// NewConn returns a Conn that shows the secret in token, and a node's certificate
-// if it is given one.
+// NewConn returns a Conn that shows the secret in token, and a certificate if it is given one.
 func NewConn(token auth.Token, identity ...tls.Certificate) *Conn {
 	c := &Conn{token: token, tls: token.Cluster.ClientConfig()}
 	c.tls.ServerName, c.tls.Certificates = auth.ManagerName, identity
-	c.transport = &http.Transport{
-		DialTLSContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return c.Dial(ctx, "http/1.1") },
-		MaxIdleConnsPerHost:   16,
-		IdleConnTimeout:       time.Minute,
-		ResponseHeaderTimeout: callTimeout,
-	}
-	c.carrier = c.transport
+	c.book.prefer(token.Addresses...)
+	c.transport.Store(c.newTransport())
 	return c
 }
 
-// Close closes the connections that are not in use.
-func (c *Conn) Close() { c.transport.CloseIdleConnections() }
+func (c *Conn) newTransport() *http.Transport {
+	return &http.Transport{
+		DialTLSContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return c.Dial(ctx, "h2", "http/1.1") },
+		MaxIdleConnsPerHost:   16,
+		IdleConnTimeout:       time.Minute,
+		ResponseHeaderTimeout: callTimeout,
+		// Pings tell a slow call from a manager that has stopped or been cut off.
+		ForceAttemptHTTP2: true,
+		HTTP2:             &http.HTTP2Config{SendPingTimeout: 3 * time.Second, PingTimeout: 10 * time.Second},
+	}
+}
+
+// Close lets go of the connections. Calls that are under way go on, and later ones connect anew.
+func (c *Conn) Close() { c.transport.Swap(c.newTransport()).CloseIdleConnections() }
 
 // Address returns the manager's address that last worked.
-func (c *Conn) Address() string { return c.token.Addresses[c.good.Load()] }
+func (c *Conn) Address() string { return c.book.all()[0] }
 
-// An UnreachableError reports that no address had the manager, so nothing was sent.
-type UnreachableError struct{ Causes []error }
-
-func (e *UnreachableError) Error() string {
-	return "cannot reach the manager at " + errors.Join(e.Causes...).Error()
-}
-
-// Dial connects to the first address that has the manager.
-func (c *Conn) Dial(ctx context.Context, protocol string) (net.Conn, error) {
-	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: peer.DialTimeout, KeepAlive: 5 * time.Second}, Config: c.tls.Clone()}
-	dialer.Config.NextProtos = []string{protocol}
-	first, unreachable := int(c.good.Load()), new(UnreachableError)
-	for i := range c.token.Addresses {
-		i = (first + i) % len(c.token.Addresses)
-		conn, err := dialer.DialContext(ctx, "tcp", c.token.Addresses[i])
-		if err == nil {
-			c.good.Store(int32(i))
-			return conn, nil
-		}
-		unreachable.Causes = append(unreachable.Causes, fmt.Errorf("%s: %w", c.token.Addresses[i], peer.Cause(err)))
+// Managers returns the addresses that the managers last gave as theirs, if any have answered.
+func (c *Conn) Managers() []string {
+	if named := c.named.Load(); named != nil {
+		return strings.Fields(*named)
 	}
-	return nil, unreachable
+	return nil
 }
 
-// RoundTrip sends a request for any path to the manager, with the token.
+// Learn adds addresses at which a manager may be, to be tried after the others.
+func (c *Conn) Learn(addresses ...string) { c.book.shun(without(addresses, c.book.all())...) }
+
+// RoundTrip sends a request for any path to the leader, with the token.
 func (c *Conn) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	req.URL.Scheme, req.URL.Host, req.Host = "https", auth.ManagerName, ""
 	if c.token.Secret != "" {
 		req.Header.Set("Authorization", "Bearer "+c.token.Encode())
 	}
-	return c.carrier.RoundTrip(req)
+	if c.handler != nil {
+		return c.handler.RoundTrip(req)
+	}
+	header, _ := req.Context().Value(headerKey{}).(http.Header)
+	maps.Copy(req.Header, header)
+	for range 3 {
+		resp, err := c.transport.Load().RoundTrip(req)
+		if err != nil || c.fromLeader(resp) {
+			return resp, err
+		}
+		_ = resp.Body.Close() // its headers have told all
+		if req.GetBody != nil {
+			req.Body, _ = req.GetBody() // which reads from memory
+		} else if req.Body != nil && req.Body != http.NoBody {
+			break
+		}
+	}
+	return nil, &UnreachableError{Electing: true}
+}
+
+// fromLeader learns from an answer, and turns to another manager if it is not the leader's.
+func (c *Conn) fromLeader(resp *http.Response) bool {
+	if named := resp.Header.Get(ManagersHeader); named != "" {
+		c.named.Store(&named)
+		c.Learn(strings.Fields(named)...)
+	}
+	leader := resp.Header.Get(LeaderHeader)
+	if leader == "" {
+		return true
+	}
+	if c.Shun(); leader != NoLeader {
+		c.book.prefer(strings.Fields(leader)...)
+	}
+	return false
+}
+
+// Shun makes the next call try the other addresses first.
+func (c *Conn) Shun() {
+	c.book.shun(c.Address())
+	c.Close()
 }
 
 // Do makes a call, once. A refusal is an *Error.
@@ -94,20 +151,49 @@ func Do[In, Out any](ctx context.Context, c *Conn, call Call[In, Out], in In) (o
 		return out, err
 	}
 	req.Header.Set("Content-Type", "application/json")
-	resp, err := c.RoundTrip(req)
-	if _, unsent := errors.AsType[*UnreachableError](err); unsent || ctx.Err() != nil && err != nil {
+	answer, err := c.send(req)
+	if err != nil {
 		return out, err
-	} else if err != nil {
-		return out, fmt.Errorf("lost the connection to the manager: %w", peer.Cause(err))
 	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return out, readRefusal(resp)
-	}
-	decoder := json.NewDecoder(resp.Body)
+	defer answer.Close()
+	decoder := json.NewDecoder(answer)
 	decoder.UseNumber() // which keeps a query's large integers exact
 	err = decoder.Decode(&out)
 	return out, err
+}
+
+// Insist makes a repeatable call until it is answered. It waits for managers that are
+// electing a leader, but not for an address at which there is none.
+func Insist[In, Out any](ctx context.Context, c *Conn, call Call[In, Out], in In, patience time.Duration) (out Out, err error) {
+	err = retry.For(ctx, patience, func() (again bool, err error) {
+		out, err = Do(ctx, c, call, in)
+		refusal, refused := errors.AsType[*Error](err)
+		return c.Managers() != nil && (!refused || refusal.Status == http.StatusServiceUnavailable), err
+	})
+	return out, err
+}
+
+// Get returns what the manager serves at a path. A refusal is an *Error.
+func (c *Conn) Get(ctx context.Context, path string) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, path, http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	return c.send(req)
+}
+
+func (c *Conn) send(req *http.Request) (io.ReadCloser, error) {
+	resp, err := c.RoundTrip(req)
+	if _, unsent := errors.AsType[*UnreachableError](err); unsent || req.Context().Err() != nil && err != nil {
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("lost the connection to the manager: %w", peer.Cause(err))
+	}
+	if resp.StatusCode != http.StatusOK {
+		defer resp.Body.Close()
+		return nil, readRefusal(resp)
+	}
+	return resp.Body, nil
 }
 
 func readRefusal(resp *http.Response) *Error {
@@ -122,4 +208,15 @@ func readRefusal(resp *http.Response) *Error {
 		body.Detail += fmt.Sprintf("; %s: %s", e.Location, e.Message)
 	}
 	return &Error{resp.StatusCode, body.Detail}
+}
+
+// Refuse answers a request that is no Call with an error, as a Call would.
+func Refuse(w http.ResponseWriter, err error) {
+	refusal, ok := errors.AsType[*Error](err)
+	if !ok {
+		refusal = &Error{Status: http.StatusServiceUnavailable, Detail: err.Error()}
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(refusal.Status)
+	_ = json.NewEncoder(w).Encode(refusal) // the caller may have gone
 }

@@ -17,9 +17,9 @@ var (
 	CheckFiles = Call[Check, Healths]{"files/check", Viewer, Repeatable, "Tell how safe a page of the files at a path is"}
 	GetSafety  = Call[None, Safety]{"files/safety", Viewer, Repeatable, "Tell how safe all stored data is, as last surveyed"}
 	MakeFolder = Call[Path, None]{"files/make-folder", User, Repeatable, "Make a folder and those above it"}
-	Move       = Call[Rename, None]{"files/move", User, Once, "Rename a file or folder"}
-	Remove     = Call[Removal, None]{"files/remove", User, Once, "Move a file or folder to the trash"}
-	Restore    = Call[Path, None]{"files/restore", User, Once, "Bring back what was last removed from a path"}
+	Move       = Call[Rename, None]{"files/move", User, Repeatable, "Rename a file or folder"}
+	Remove     = Call[Removal, None]{"files/remove", User, Repeatable, "Move a file or folder to the trash"}
+	Restore    = Call[Path, None]{"files/restore", User, Repeatable, "Bring back what was last removed from a path"}
 	ListTrash  = Call[Path, Files]{"files/trash", User, Repeatable, "List what has been removed at or below a path"}
 	Share      = Call[Sharing, None]{"files/share", User, Repeatable, "Let everyone read a file or folder, or stop them"}
 	SetPolicy  = Call[PolicyChange, None]{"files/set-policy", User, Repeatable, "Change how a file or folder is protected"}

@@ -11,7 +11,7 @@ import (
 
 // InProcess returns a Conn to the manager's own handler. Its calls are checked as any others are.
 func InProcess(handler http.Handler, token auth.Token) *Conn {
-	return &Conn{token: token, carrier: handlerCarrier{handler}}
+	return &Conn{token: token, handler: handlerCarrier{handler}}
 }
 
 type handlerCarrier struct{ http.Handler }

@@ -12,6 +12,10 @@ type ClusterStatus struct {
 	Nodes   []Node    `json:"nodes"`
 	Jobs    []Job     `json:"jobs" doc:"The running ones that the caller may list, the oldest first"`
 	Safety  Safety    `json:"safety"`
+
+	Managers []ManagerStatus `json:"managers"`
+	Copies   []Copy          `json:"copies" doc:"Of the catalog, the newest first"`
+	Restored time.Time       `json:"restored,omitzero" required:"false" doc:"When the catalog was restored, until an admin confirms that"`
 }
 
 // The ways in which a node may run WebAssembly.

@@ -5,15 +5,9 @@ package auth
 
 import (
 	"crypto"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
-	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
-	"encoding/hex"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -33,28 +27,6 @@ const (
 	forEver = 100 * 365 * 24 * time.Hour
 )
 
-// A Key is the private key of a node or of an authority.
-type Key struct{ *ecdsa.PrivateKey }
-
-// OpenKey reads the key at path, or creates one there.
-func OpenKey(path string) (Key, error) {
-	der, err := openPEM(path, "EC PRIVATE KEY", 0o600, func() ([]byte, error) {
-		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-		if err != nil {
-			return nil, err
-		}
-		return x509.MarshalECPrivateKey(key)
-	})
-	if err != nil {
-		return Key{}, err
-	}
-	key, err := x509.ParseECPrivateKey(der)
-	if err != nil {
-		return Key{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return Key{key}, nil
-}
-
 func openPEM(path, kind string, mode fs.FileMode, create func() ([]byte, error)) ([]byte, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -73,20 +45,6 @@ func openPEM(path, kind string, mode fs.FileMode, create func() ([]byte, error))
 	return nil, fmt.Errorf("%s is damaged", path)
 }
 
-// Fingerprint returns the name of a public key.
-func Fingerprint(key crypto.PublicKey) string {
-	der, _ := x509.MarshalPKIXPublicKey(key) // TLS accepts no key that this refuses
-	sum := sha256.Sum256(der)
-	return hex.EncodeToString(sum[:16])
-}
-
-// SelfSigned returns a certificate that proves only who holds k.
-func (k Key) SelfSigned() (tls.Certificate, error) {
-	t := template("Motley node", forEver)
-	der, err := x509.CreateCertificate(rand.Reader, t, t, k.Public(), k)
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: k.PrivateKey}, err
-}
-
 func template(name string, lifetime time.Duration) *x509.Certificate {
 	now := time.Now()
 	return &x509.Certificate{
@@ -99,7 +57,7 @@ func template(name string, lifetime time.Duration) *x509.Certificate {
 
 // An Authority is a cluster's root of trust.
 type Authority struct {
-	key         Key
+	Key
 	certificate *x509.Certificate
 }
 
@@ -124,9 +82,6 @@ func OpenAuthority(dir string) (*Authority, error) {
 	return &Authority{key, certificate}, nil
 }
 
-// Cluster returns the name by which others know a.
-func (a *Authority) Cluster() Cluster { return Cluster(Fingerprint(a.key.Public())) }
-
 // Issue returns a chain that makes the holder of key the server of these host
 // names and IP addresses.
 func (a *Authority) Issue(key crypto.PublicKey, lifetime time.Duration, hosts ...string) ([][]byte, error) {
@@ -139,19 +94,6 @@ func (a *Authority) Issue(key crypto.PublicKey, lifetime time.Duration, hosts ..
 			t.DNSNames = append(t.DNSNames, host)
 		}
 	}
-	der, err := x509.CreateCertificate(rand.Reader, t, a.certificate, key, a.key)
+	der, err := x509.CreateCertificate(rand.Reader, t, a.certificate, key, a.Key)
 	return [][]byte{der, a.certificate.Raw}, err
-}
-
-// Secret returns a secret that is fixed for each purpose, and tells nothing of
-// any other.
-func (a *Authority) Secret(purpose string) []byte {
-	seed, _ := a.key.Bytes() // fails only for a curve that OpenKey does not use
-	return sign(seed, purpose)
-}
-
-func sign(key []byte, text string) []byte {
-	mac := hmac.New(sha256.New, key)
-	mac.Write([]byte(text))
-	return mac.Sum(nil)
 }

@@ -20,6 +20,7 @@ const (
 	ReadPiece   Right = "read"    // the piece
 	WritePieces Right = "write"   // of the intent
 	ReadShuffle Right = "shuffle" // of the job
+	Manage      Right = "manage"  // what a node keeps for its managers
 )
 
 // A Pass says to whom tickets are given, and for how long.

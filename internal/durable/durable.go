@@ -2,12 +2,15 @@
 package durable
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 )
@@ -23,14 +26,28 @@ func Sync(path string) error {
 
 // WriteFile replaces a file in one step that survives a crash.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
-	return writeFile(OS, path, data, mode)
+	return Replace(path, mode, bytes.NewReader(data))
 }
 
-func writeFile(files FS, path string, data []byte, mode fs.FileMode) error {
-	if err := files.Replace(path, data, mode); err != nil {
+// Replace is WriteFile for a stream. If that fails, the file stays as it was.
+func Replace(path string, mode fs.FileMode, r io.Reader) error { return replace(OS, path, mode, r) }
+
+func replace(files FS, path string, mode fs.FileMode, r io.Reader) error {
+	if err := files.Replace(path, mode, r); err != nil {
 		return err
 	}
 	return files.Sync(filepath.Dir(path))
+}
+
+// Sweep removes what a process that died was writing in the place of a file.
+func Sweep(path string) error {
+	entries, err := os.ReadDir(filepath.Dir(path))
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), "."+filepath.Base(path)) {
+			err = errors.Join(err, os.Remove(filepath.Join(filepath.Dir(path), e.Name())))
+		}
+	}
+	return err
 }
 
 const stateVersion = 1
@@ -49,7 +66,7 @@ func SaveOn[T any](files FS, path string, state T) error {
 	if err != nil {
 		return err
 	}
-	return writeFile(files, path, append(text, '\n'), 0o600)
+	return replace(files, path, 0o600, bytes.NewReader(append(text, '\n')))
 }
 
 // Load reads what Save wrote. With no file it returns the zero state.

@@ -16,7 +16,7 @@ type FS interface {
 	Create(path string) (File, error)
 
 	// Replace gives a path to a new file, whose data it has synced.
-	Replace(path string, data []byte, mode fs.FileMode) error
+	Replace(path string, mode fs.FileMode, r io.Reader) error
 
 	MkdirAll(path string) error
 	Remove(path string) error
@@ -39,8 +39,16 @@ func (osFS) Create(path string) (File, error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 }
 
-func (osFS) Replace(path string, data []byte, mode fs.FileMode) error {
-	return renameio.WriteFile(path, data, mode, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
+func (osFS) Replace(path string, mode fs.FileMode, r io.Reader) error {
+	f, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
+	if err != nil {
+		return err
+	}
+	defer f.Cleanup() //nolint:errcheck // the first error matters more
+	if _, err := io.Copy(f, r); err != nil {
+		return err
+	}
+	return f.CloseAtomicallyReplace()
 }
 
 func (osFS) MkdirAll(path string) error { return os.MkdirAll(path, 0o700) }

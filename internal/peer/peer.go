@@ -3,6 +3,7 @@ package peer
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -52,7 +53,9 @@ type Client struct {
 type addressKey struct{}
 
 // NewClient returns a Client that trusts the nodes of cluster.
-func NewClient(cluster auth.Cluster) *Client {
+func NewClient(cluster auth.Cluster) *Client { return newClient(cluster.ClientConfig()) }
+
+func newClient(trust *tls.Config) *Client {
 	return &Client{transport: &http.Transport{
 		// This also keeps to HTTP/1.1, which moves bulk data twice as fast as HTTP/2.
 		DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
@@ -62,7 +65,7 @@ func NewClient(cluster auth.Cluster) *Client {
 			}
 			return impatient{conn}, nil
 		},
-		TLSClientConfig:     cluster.ClientConfig(),
+		TLSClientConfig:     trust,
 		TLSHandshakeTimeout: 2 * DialTimeout,
 		MaxIdleConnsPerHost: 64,
 		IdleConnTimeout:     stallTimeout / 2,

@@ -6,11 +6,13 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -102,4 +104,22 @@ func Every(ctx context.Context, period time.Duration, f func()) {
 			f()
 		}
 	}
+}
+
+// Splice copies between two connections until either ends or ctx does, and closes both.
+func Splice(ctx context.Context, a, b net.Conn) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var copies sync.WaitGroup
+	for _, ends := range [][2]net.Conn{{a, b}, {b, a}} {
+		copies.Go(func() {
+			defer cancel()
+			_, _ = io.Copy(ends[0], ends[1]) // however it ends, the other side has left
+		})
+	}
+	<-ctx.Done()
+	for _, conn := range []net.Conn{a, b} {
+		_, _ = conn.SetDeadline(time.Now()), conn.Close()
+	}
+	copies.Wait()
 }

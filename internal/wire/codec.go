@@ -35,7 +35,7 @@ func must[T any](v T, err error) T {
 
 // A Message is anything that is sent by itself.
 type Message interface {
-	Update | Order | OutputsQuery | OutputsPage | Request | Grant | Chore | Receipt
+	Update | Order | OutputsQuery | OutputsPage | Request | Grant | Chore | Receipt | Directory
 }
 
 // Marshal encodes a message.

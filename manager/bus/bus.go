@@ -4,21 +4,21 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"github.com/motley/motley/internal/peer"
+	"github.com/motley/motley/internal/service"
 	"github.com/motley/motley/internal/wire"
 )
 
@@ -33,32 +33,33 @@ type Bus struct {
 	logins *logins
 }
 
-// Start starts a server, with JetStream in storeDir unless that is empty.
-func Start(log *slog.Logger, storeDir string) (*Bus, error) {
+// Start starts the server that carries nodes' messages.
+func Start(log *slog.Logger) (*Bus, error) {
+	return StartWith(log, &server.Options{DontListen: true, NoSystemAccount: true})
+}
+
+// StartWith starts a server for another purpose. Whatever it listens on, only Connect
+// has the password.
+func StartWith(log *slog.Logger, options *server.Options) (*Bus, error) {
 	logins := &logins{own: rand.Text()}
-	s, err := server.NewServer(&server.Options{
-		DontListen:                 true,
-		NoSigs:                     true,
-		NoSystemAccount:            storeDir == "",
-		MaxPayload:                 wire.MaxMessageBytes,
-		WriteDeadline:              patience,
-		AuthTimeout:                patience.Seconds(),
-		CustomClientAuthentication: logins,
-		JetStream:                  storeDir != "",
-		StoreDir:                   storeDir,
-		SyncAlways:                 true,
-	})
+	options.NoSigs, options.MaxPayload, options.CustomClientAuthentication = true, wire.MaxMessageBytes, logins
+	options.WriteDeadline, options.AuthTimeout = patience, patience.Seconds()
+	s, err := server.NewServer(options)
 	if err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}
-	s.SetLogger(busLogger{log}, false, false)
+	logger := &busLogger{log: log}
+	s.SetLogger(logger, false, false)
 	s.Start()
-	if !s.ReadyForConnections(patience) {
+	if err := logger.fatal.Load(); err != nil || !s.ReadyForConnections(patience) {
 		s.Shutdown()
-		return nil, errors.New("start NATS: the server did not become ready")
+		return nil, fmt.Errorf("start NATS: %s", *cmp.Or(err, new("the server did not become ready")))
 	}
 	return &Bus{s, log, logins}, nil
 }
+
+// Server returns the server itself.
+func (b *Bus) Server() *server.Server { return b.server }
 
 // Connect returns a connection that may do anything.
 func (b *Bus) Connect(options ...nats.Option) (*nats.Conn, error) {
@@ -82,22 +83,9 @@ func (b *Bus) Password(node peer.ID) string {
 
 // Carry joins conn to the server, until either ends or ctx does.
 func (b *Bus) Carry(ctx context.Context, conn net.Conn) {
-	inner, err := b.server.InProcessConn()
-	if err != nil {
-		return // the server is stopping
+	if inner, err := b.server.InProcessConn(); err == nil { // or else the server is stopping
+		service.Splice(ctx, conn, inner)
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var copies sync.WaitGroup
-	for _, ends := range [][2]net.Conn{{conn, inner}, {inner, conn}} {
-		copies.Go(func() {
-			defer cancel()
-			_, _ = io.Copy(ends[0], ends[1]) // however it ends, the node has left
-		})
-	}
-	<-ctx.Done()
-	_, _, _ = conn.SetDeadline(time.Now()), conn.Close(), inner.Close()
-	copies.Wait()
 }
 
 // Close stops the server.
@@ -126,18 +114,28 @@ func Answer[Q, A wire.Message](conn *nats.Conn, log *slog.Logger, channel wire.C
 }
 
 // A busLogger passes on the server's errors, which it reports in no other way.
-type busLogger struct{ log *slog.Logger }
-
-func (l busLogger) Fatalf(format string, v ...any) { l.Errorf(format, v...) }
-
-func (l busLogger) Errorf(format string, v ...any) {
-	l.log.Error("NATS server", "error", fmt.Sprintf(format, v...))
+type busLogger struct {
+	log   *slog.Logger
+	fatal atomic.Pointer[string]
 }
 
-func (l busLogger) Warnf(format string, v ...any) {
+func (l *busLogger) Fatalf(format string, v ...any) {
+	l.fatal.Store(new(fmt.Sprintf(format, v...)))
+	l.Errorf(format, v...)
+}
+
+func (l *busLogger) Errorf(format string, v ...any) {
+	level := slog.LevelError
+	if strings.Contains(strings.ToLower(format), "route") { // a manager that is away is reported once, elsewhere
+		level = slog.LevelDebug
+	}
+	l.log.Log(context.Background(), level, "NATS server", "error", fmt.Sprintf(format, v...))
+}
+
+func (l *busLogger) Warnf(format string, v ...any) {
 	l.log.Debug("NATS server", "warning", fmt.Sprintf(format, v...))
 }
 
-func (busLogger) Noticef(string, ...any) {}
-func (busLogger) Debugf(string, ...any)  {}
-func (busLogger) Tracef(string, ...any)  {}
+func (*busLogger) Noticef(string, ...any) {}
+func (*busLogger) Debugf(string, ...any)  {}
+func (*busLogger) Tracef(string, ...any)  {}

@@ -13,7 +13,7 @@ import (
 )
 
 func TestANodeSpeaksOnlyForItself(t *testing.T) {
-	b, err := Start(slog.New(slog.DiscardHandler), t.TempDir())
+	b, err := Start(slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}

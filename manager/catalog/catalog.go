@@ -22,12 +22,16 @@ import (
 const (
 	readers = 4
 
-	// trimBytes is how much the journal grows before it is trimmed.
-	trimBytes = 16 << 20
+	// trimBytes is how much the journal grows before it is trimmed. JetStream adds
+	// entryOverhead to each entry.
+	trimBytes, entryOverhead = 16 << 20, 128
 )
 
 // ErrClosed reports a catalog that takes no more changes.
 var ErrClosed = errors.New("the manager is stopping")
+
+// ErrRegrouped is why a catalog takes no more changes after [Tx.Regroup].
+var ErrRegrouped = errors.New("other managers keep the log from now on")
 
 // A Catalog is safe for concurrent use.
 type Catalog struct {
@@ -37,14 +41,34 @@ type Catalog struct {
 	journal   *journal.Journal // or nil
 	writer    *conn
 	readers   chan *conn
+	opened    int // readers
 	untrimmed int
+	synced    journal.Position // when the journal was last trimmed
 
 	mu      sync.Mutex
+	hooks   Hooks
 	queue   []change
 	stopped bool
 	wake    chan struct{}
 	done    chan struct{}
 	err     error // why done was closed
+}
+
+// Hooks let others keep up with a catalog. They must be quick.
+type Hooks struct {
+	// Logged is given each entry that changes something, before that change is visible.
+	Logged func(journal.Position, []byte)
+
+	// Held returns how far another manager's catalog has been synced. The journal is
+	// not trimmed beyond that.
+	Held func() journal.Position
+}
+
+// SetHooks changes the hooks.
+func (c *Catalog) SetHooks(set func(*Hooks)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	set(&c.hooks)
 }
 
 type change struct {
@@ -60,7 +84,7 @@ func Open(ctx context.Context, path string, j *journal.Journal) (*Catalog, error
 	err := c.open(ctx, path)
 	go c.run(context.WithoutCancel(ctx))
 	if err == nil {
-		err = c.Update(migrate)
+		err = c.upgrade()
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open the catalog: %w", err), c.Close())
@@ -69,34 +93,38 @@ func Open(ctx context.Context, path string, j *journal.Journal) (*Catalog, error
 }
 
 func (c *Catalog) open(ctx context.Context, path string) (err error) {
-	if c.writer, err = openConn(path); err != nil {
+	if c.journal == nil {
+		return c.openHistory(path)
+	}
+	if c.writer, err = openJournaled(path); err != nil {
 		return err
 	}
 	tx := &Tx{conn: c.writer}
-	if c.journal == nil {
-		// A command that lasts milliseconds should not end with a checkpoint and its syncs.
-		tx.run("PRAGMA wal_autocheckpoint = 250")
-		_, err := c.writer.db.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
-		return cmp.Or(tx.err, err, c.openReaders(1))
+	if c.synced = tx.position(); tx.err != nil {
+		return tx.outcome(nil)
 	}
-	tx.run("CREATE TABLE IF NOT EXISTS applied (position INTEGER NOT NULL) STRICT")
-	tx.run("INSERT INTO applied SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM applied)")
-	applied := tx.number("SELECT position FROM applied")
-	if err := errors.Join(checkVersion(tx), tx.err); err != nil {
-		return err
-	}
-	if c.Epoch, err = c.journal.Resume(ctx, journal.Position(applied), tx.replay); err != nil {
+	if c.Epoch, err = c.journal.Resume(ctx, c.synced, c.writer.replay); err != nil {
 		return err
 	}
 	return c.openReaders(readers)
+}
+
+func (c *Catalog) openHistory(path string) (err error) {
+	if c.writer, err = openConn(path); err != nil {
+		return err
+	}
+	// A command that lasts milliseconds should not end with a checkpoint and its syncs.
+	_, err = c.writer.db.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
+	return cmp.Or(err, c.writer.db.Exec("PRAGMA wal_autocheckpoint = 250"), c.openReaders(1))
 }
 
 func (c *Catalog) openReaders(count int) error {
 	for range count {
 		reader, err := openConn(c.path)
 		if err != nil {
-			return err
+			return errors.Join(err, reader.close())
 		}
+		c.opened++
 		c.readers <- reader
 	}
 	return nil
@@ -109,7 +137,7 @@ func (c *Catalog) Close() (err error) {
 	c.mu.Unlock()
 	c.signal()
 	<-c.done
-	for range len(c.readers) {
+	for ; c.opened > 0; c.opened-- {
 		err = errors.Join(err, (<-c.readers).close())
 	}
 	return errors.Join(err, c.writer.close())
@@ -128,15 +156,21 @@ func (c *Catalog) View(look func(*Tx) error) error {
 		return ErrClosed
 	case reader := <-c.readers:
 		defer func() { c.readers <- reader }()
-		tx := &Tx{conn: reader}
-		tx.run("BEGIN")
-		defer (&Tx{conn: reader}).run("ROLLBACK")
-		return tx.outcome(look(tx))
+		err := reader.view(look)
+		if errors.Is(err, ErrDamaged) {
+			c.Queue(func(*Tx) error { return err }) // which stops the catalog
+		}
+		return err
 	}
 }
 
 // Update makes a change durably, or not at all if apply fails.
 func (c *Catalog) Update(apply func(*Tx) error) error { return <-c.Queue(apply) }
+
+// Confirm succeeds only if no other manager had begun to lead when it was called.
+func (c *Catalog) Confirm() <-chan error {
+	return c.Queue(func(tx *Tx) error { tx.confirms = true; return nil })
+}
 
 // Queue is Update without the wait. Changes are made in the order of the calls.
 func (c *Catalog) Queue(apply func(*Tx) error) <-chan error {
@@ -182,17 +216,15 @@ func (c *Catalog) run(ctx context.Context) {
 	for stopped := false; !stopped; {
 		<-c.wake
 		c.mu.Lock()
-		batch := c.queue
+		batch, hooks := c.queue, c.hooks
 		c.queue, c.stopped = nil, c.stopped || c.err != nil
 		stopped = c.stopped
 		c.mu.Unlock()
 
-		results := make([]error, len(batch))
+		results, closes := make([]error, len(batch)), false
 		if c.err == nil && len(batch) > 0 {
-			// After a failure the log may be ahead of the catalog. Only a restart can tell.
-			if c.err = c.commit(ctx, batch, results); c.err != nil {
-				c.signal()
-			}
+			// After a failure the log may be ahead of the catalog. Only opening both again can tell.
+			closes, c.err = c.commit(ctx, batch, results, hooks)
 		}
 		for i, change := range batch {
 			if c.err != nil {
@@ -200,42 +232,64 @@ func (c *Catalog) run(ctx context.Context) {
 			}
 			change.result <- results[i]
 		}
+		if c.err == nil && closes {
+			c.err = ErrRegrouped
+		}
+		if c.err != nil {
+			c.signal()
+		}
 	}
 }
 
-func (c *Catalog) commit(ctx context.Context, batch []change, results []error) error {
+func (c *Catalog) commit(ctx context.Context, batch []change, results []error, hooks Hooks) (closes bool, _ error) {
 	all := &Tx{conn: c.writer}
 	all.run("BEGIN IMMEDIATE")
 	for i, change := range batch {
 		all.run("SAVEPOINT change")
 		tx := &Tx{conn: c.writer, err: all.err}
-		if results[i] = tx.outcome(change.apply(tx)); results[i] == nil {
-			all.logged = append(all.logged, tx.logged...)
-		} else {
+		switch results[i] = tx.outcome(change.apply(tx)); {
+		case results[i] == nil:
+			all.logged, all.confirms, closes = append(all.logged, tx.logged...), all.confirms || tx.confirms, closes || tx.closes
+		case errors.Is(results[i], ErrDamaged) || c.writer.db.GetAutocommit(): // SQLite has given up the transaction
+			return false, results[i]
+		default:
 			all.run("ROLLBACK TO change")
 		}
 		all.run("RELEASE change")
 	}
-	if len(all.logged) == 0 || all.err != nil {
+	switch {
+	case len(all.logged) == 0 && !all.confirms || all.err != nil:
 		all.run("ROLLBACK")
-		return all.err
-	}
-	if c.journal == nil {
+	case c.journal == nil:
 		all.run("COMMIT")
-		return all.err
+	default:
+		return closes, c.log(ctx, all, hooks)
 	}
-	entry := encodeEntry(all.logged)
+	return false, all.outcome(nil)
+}
+
+// log commits a transaction once the journal has it.
+func (c *Catalog) log(ctx context.Context, tx *Tx, hooks Hooks) error {
+	entry := encodeEntry(tx.logged)
 	position, err := c.journal.Append(ctx, entry)
 	if err != nil {
 		return err
 	}
-	all.commitAt(position)
-	if c.untrimmed += len(entry); c.untrimmed < trimBytes || all.err != nil {
-		return all.err
+	if hooks.Logged != nil && len(tx.logged) > 0 {
+		hooks.Logged(position, entry)
 	}
-	c.untrimmed = 0
-	if all.sync(); all.err != nil {
-		return all.err
+	tx.commitAt(position)
+	if c.untrimmed += len(entry) + entryOverhead; c.untrimmed < trimBytes || tx.err != nil {
+		return tx.outcome(nil)
 	}
-	return c.journal.Trim(ctx, position)
+	if tx.sync(); tx.err != nil {
+		return tx.outcome(nil)
+	}
+	needed := position
+	if hooks.Held != nil {
+		// The last stretch stays, so that a follower that is a little behind needs no snapshot.
+		needed = min(c.synced, hooks.Held())
+	}
+	c.untrimmed, c.synced = 0, position
+	return c.journal.Trim(ctx, needed)
 }

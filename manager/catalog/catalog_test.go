@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/motley/motley/internal/api"
-	"github.com/motley/motley/manager/bus"
 	"github.com/motley/motley/manager/journal"
 )
 
@@ -22,12 +21,14 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// open opens a catalog on the journal of b.
-func open(t *testing.T, b *bus.Bus, path string) (*Catalog, error) {
-	t.Helper()
-	conn := must(b.Connect())
-	t.Cleanup(conn.Close)
-	return Open(t.Context(), path, must(journal.Open(t.Context(), conn)))
+func newStore(t *testing.T) *journal.Store {
+	store := must(journal.OpenStore(slog.New(slog.DiscardHandler), t.TempDir(), nil))
+	t.Cleanup(store.Close)
+	return store
+}
+
+func open(t *testing.T, store *journal.Store, path string) (*Catalog, error) {
+	return Open(t.Context(), path, must(store.Open(t.Context(), new(journal.Origin))))
 }
 
 func everything(tx *Tx) (all []Entry, _ error) {
@@ -38,8 +39,7 @@ func everything(tx *Tx) (all []Entry, _ error) {
 }
 
 func TestTheJournalAloneRebuildsTheCatalog(t *testing.T) {
-	b := must(bus.Start(slog.New(slog.DiscardHandler), t.TempDir()))
-	defer b.Close()
+	b := newStore(t)
 	first := must(open(t, b, filepath.Join(t.TempDir(), "db")))
 	var results []<-chan error
 	for i := range 3000 {
@@ -85,8 +85,7 @@ func TestTheJournalAloneRebuildsTheCatalog(t *testing.T) {
 }
 
 func TestVersionOneIsMigrated(t *testing.T) {
-	b := must(bus.Start(slog.New(slog.DiscardHandler), t.TempDir()))
-	defer b.Close()
+	b := newStore(t)
 	all, path := versions, filepath.Join(t.TempDir(), "db")
 	versions = all[:1]
 	old := must(open(t, b, path))

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"log/slog"
 	"math"
 	"path/filepath"
 	"slices"
@@ -9,12 +8,10 @@ import (
 	"time"
 
 	"github.com/motley/motley/dfs/placement"
-	"github.com/motley/motley/manager/bus"
 )
 
 func TestHistoryCountsJobsFadesAndIsBounded(t *testing.T) {
-	b := must(bus.Start(slog.New(slog.DiscardHandler), t.TempDir()))
-	defer b.Close()
+	b := newStore(t)
 	c := must(open(t, b, filepath.Join(t.TempDir(), "db")))
 	defer c.Close()
 	now := time.Now()

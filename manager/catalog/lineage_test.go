@@ -2,18 +2,15 @@ package catalog
 
 import (
 	"fmt"
-	"log/slog"
 	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/motley/motley/internal/api"
-	"github.com/motley/motley/manager/bus"
 )
 
 func TestManyOutputsAreSummedByFolder(t *testing.T) {
-	b := must(bus.Start(slog.New(slog.DiscardHandler), t.TempDir()))
-	defer b.Close()
+	b := newStore(t)
 	c := must(open(t, b, filepath.Join(t.TempDir(), "db")))
 	defer c.Close()
 	for key, want := range map[string][]api.Use{

@@ -10,10 +10,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/fxamacker/cbor/v2"
 	"github.com/ncruces/go-sqlite3"
-
-	"github.com/motley/motley/manager/journal"
 )
 
 // maxBlobBytes keeps a value well within SQLite's memory, whose end would be a panic.
@@ -34,11 +31,28 @@ func openConn(path string) (*conn, error) {
 	path, _ = filepath.Abs(path) // so that it cannot be taken for a URI
 	db, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), 8*maxBlobBytes), path)
 	if err != nil {
-		return nil, err
+		return nil, classify(err)
 	}
 	// The journal makes each change durable, so a commit here need not sync.
 	err = db.Exec("PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -16000")
-	return &conn{db, map[string]*sqlite3.Stmt{}}, err
+	return &conn{db, map[string]*sqlite3.Stmt{}}, classify(err)
+}
+
+// ErrDamaged reports a file that no longer holds what was written to it.
+var ErrDamaged = errors.New("the catalog is damaged")
+
+func classify(err error) error {
+	if errors.Is(err, sqlite3.IOERR_DATA) || errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB) {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return err
+}
+
+func (c *conn) view(look func(*Tx) error) error {
+	tx := &Tx{conn: c}
+	tx.run("BEGIN")
+	defer (&Tx{conn: c}).run("ROLLBACK")
+	return tx.outcome(look(tx))
 }
 
 func (c *conn) close() (err error) {
@@ -54,9 +68,11 @@ func (c *conn) close() (err error) {
 // A Tx is a transaction. After its first failure it does nothing and finds
 // nothing, and that failure is the one that View or Update returns.
 type Tx struct {
-	conn   *conn
-	err    error
-	logged []statement
+	conn     *conn
+	err      error
+	logged   []statement
+	confirms bool // it is logged even if it changes nothing
+	closes   bool // no change may follow it in this journal
 }
 
 // A statement's effect follows from its text, its arguments and the catalog alone.
@@ -67,7 +83,7 @@ type statement struct {
 
 func (tx *Tx) outcome(err error) error {
 	if tx.err != nil {
-		return fmt.Errorf("catalog: %w", tx.err)
+		return fmt.Errorf("catalog: %w", classify(tx.err))
 	}
 	return err
 }
@@ -221,54 +237,4 @@ func (tx *Tx) exec(sql string, args ...any) int64 {
 func (tx *Tx) insert(sql string, args ...any) int64 {
 	tx.exec(sql, args...)
 	return tx.conn.db.LastInsertRowID()
-}
-
-func (tx *Tx) commitAt(position journal.Position) {
-	tx.run("UPDATE applied SET position = ?", position)
-	tx.run("COMMIT")
-}
-
-// sync makes every commit so far durable, by making one that syncs.
-func (tx *Tx) sync() {
-	if tx.err == nil {
-		tx.err = tx.conn.db.Exec(`PRAGMA synchronous = FULL;
-			BEGIN; UPDATE applied SET position = position + 1; UPDATE applied SET position = position - 1; COMMIT;
-			PRAGMA synchronous = NORMAL`)
-	}
-}
-
-// An entry of the journal holds each different text once. A call is the index of
-// one, and then its arguments.
-type entry struct {
-	_     struct{} `cbor:",toarray"`
-	Texts []string
-	Calls [][]any
-}
-
-func encodeEntry(statements []statement) []byte {
-	var e entry
-	indexes := map[string]int{}
-	for _, s := range statements {
-		if _, known := indexes[s.sql]; !known {
-			indexes[s.sql], e.Texts = len(e.Texts), append(e.Texts, s.sql)
-		}
-		e.Calls = append(e.Calls, append([]any{indexes[s.sql]}, s.args...))
-	}
-	mode, _ := cbor.EncOptions{NilContainers: cbor.NilContainerAsEmpty}.EncMode() // the options are valid
-	data, _ := mode.Marshal(e)                                                    // and bind has accepted each argument
-	return data
-}
-
-func (tx *Tx) replay(position journal.Position, data []byte) error {
-	mode, _ := cbor.DecOptions{IntDec: cbor.IntDecConvertSignedOrFail, UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: 1 << 30}.DecMode()
-	var e entry
-	if err := mode.Unmarshal(data, &e); err != nil {
-		return err
-	}
-	tx.run("BEGIN IMMEDIATE")
-	for _, call := range e.Calls {
-		tx.run(e.Texts[call[0].(int64)], call[1:]...)
-	}
-	tx.commitAt(position)
-	return tx.err
 }

@@ -3,10 +3,10 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/layout"
@@ -33,8 +33,18 @@ func reading[In, Out any](s *Server, look func(namespace.Session, In) (Out, erro
 // changing serves a call that changes the namespace.
 func changing[In any](s *Server, change func(namespace.Session, In) error) func(context.Context, caller, In) (api.None, error) {
 	return func(_ context.Context, c caller, in In) (api.None, error) {
-		return api.None{}, s.catalog.Update(func(tx *catalog.Tx) error { return change(s.session(tx, c), in) })
+		return api.None{}, s.once(c, func(tx *catalog.Tx) error { return change(s.session(tx, c), in) })
 	}
+}
+
+// once makes a change, unless the call has made it before and only lost its answer.
+func (s *Server) once(c caller, change func(*catalog.Tx) error) error {
+	return s.catalog.Update(func(tx *catalog.Tx) error {
+		if key := c.header.Get(api.KeyHeader); key != "" && !tx.FirstCall(fmt.Sprintf("%.16x", sha256.Sum256([]byte(c.Name+" "+key))), time.Now()) {
+			return nil
+		}
+		return change(tx)
+	})
 }
 
 func toFiles(entries []catalog.Entry, more bool, err error) (api.Files, error) {
@@ -45,7 +55,7 @@ func toFiles(entries []catalog.Entry, more bool, err error) (api.Files, error) {
 	return page, err
 }
 
-func (s *Server) routeFiles(r huma.API) {
+func (s *Server) routeFiles(r router) {
 	type session = namespace.Session
 	route(r, api.StatFiles, reading(s, s.statFiles))
 	route(r, api.GetFile, reading(s, func(n session, q api.Path) (api.File, error) {
@@ -93,7 +103,7 @@ func (s *Server) setPolicy(_ context.Context, c caller, change api.PolicyChange)
 		return api.None{}, err
 	}
 	defer s.keeper.Stir()
-	return api.None{}, s.catalog.Update(func(tx *catalog.Tx) error { return s.session(tx, c).SetPolicy(change.Path, change.Policy) })
+	return api.None{}, s.once(c, func(tx *catalog.Tx) error { return s.session(tx, c).SetPolicy(change.Path, change.Policy) })
 }
 
 func (s *Server) locate(_ context.Context, c caller, q api.Ranges) (api.Located, error) {
@@ -165,7 +175,7 @@ func (s *Server) place(_ context.Context, c caller, v layout.Vacancy) (layout.Pl
 
 func (s *Server) commitUpload(_ context.Context, c caller, commit api.Commit) (api.None, error) {
 	var written []layout.FileID
-	err := s.catalog.Update(func(tx *catalog.Tx) error {
+	err := s.once(c, func(tx *catalog.Tx) error {
 		intent, err := upload(tx, c, commit.Intent)
 		if err != nil {
 			return err

@@ -1,8 +1,8 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
-	"crypto"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -15,6 +15,7 @@ import (
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/version"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/manager/catalog"
 	"github.com/motley/motley/manager/core"
@@ -27,13 +28,19 @@ func (s *Server) hello(ctx context.Context, c caller, h api.Hello) (api.Welcome,
 	if c.node == "" || err != nil {
 		return api.Welcome{}, api.Invalid("a node must show a client certificate, and give the address of its data port")
 	}
+	if err := cmp.Or(checkProtocol(c.header.Get(api.ProtocolHeader)), s.checkMark(h.Name, c.header.Get(api.MarkHeader))); err != nil {
+		return api.Welcome{}, err
+	}
 	if host == "" {
 		host, _, _ = net.SplitHostPort(c.address)
 	}
 	h.Address = net.JoinHostPort(host, port)
-	key, err := probe(ctx, c.node, h.Address)
+	key, err := peer.KeyAt(ctx, h.Address)
+	if err == nil && peer.IDOf(key) != c.node {
+		err = peer.ErrStranger
+	}
 	if err != nil {
-		blocked := fmt.Sprintf("the manager cannot reach its data port at %s (%v); open that port, or give it --advertise", h.Address, peer.Cause(err))
+		blocked := fmt.Sprintf("the manager cannot reach its data port at %s (%v); open that port, or give it --advertise", h.Address, err)
 		s.roster.SetBlocked(c.node, blocked)
 		return api.Welcome{}, api.Unavailable("node %s: %s", h.Name, blocked)
 	}
@@ -43,26 +50,24 @@ func (s *Server) hello(ctx context.Context, c caller, h api.Hello) (api.Welcome,
 	}
 	s.roster.SetBlocked(c.node, "")
 	chain, err := s.authority.Issue(key, s.CertificateLifetime, c.node.Host())
+	standing := s.term.Standing()
 	return api.Welcome{
 		Name: node.Name, Address: node.Address, Chain: chain, Now: time.Now(), RenewAt: time.Now().Add(s.CertificateLifetime / 3),
 		Epoch: s.catalog.Epoch, TicketKey: s.roster.TicketKey(c.node), BusPassword: s.bus.Password(c.node), Revoked: s.sessions.Revoked(),
+		Mark: s.mark(standing.Position), Restored: standing.Unconfirmed,
 	}, err
 }
 
-// probe connects to a data port, and returns the key that it shows if that is the node's.
-func probe(ctx context.Context, node peer.ID, address string) (crypto.PublicKey, error) {
-	// The node may have no certificate from us yet, but its ID names its key.
-	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: peer.DialTimeout}, Config: &tls.Config{InsecureSkipVerify: true}}
-	conn, err := dialer.DialContext(ctx, "tcp", address)
-	if err != nil {
-		return nil, err
+func checkProtocol(header string) error {
+	oldest, newest := 1, 1 // which sent no header
+	_, _ = fmt.Sscanf(header, api.ProtocolFormat, &oldest, &newest)
+	switch {
+	case newest < api.OldestProtocol:
+		return api.Conflict("this agent is too old for the manager, which is Motley %s and needs protocol %d or later, not %d; upgrade the agent", version.String(), api.OldestProtocol, newest)
+	case oldest > api.Protocol:
+		return api.Conflict("this agent is too new for the manager, which is Motley %s and speaks protocols up to %d, not %d; upgrade the managers first", version.String(), api.Protocol, oldest)
 	}
-	defer conn.Close()
-	key := conn.(*tls.Conn).ConnectionState().PeerCertificates[0].PublicKey
-	if peer.ID(auth.Fingerprint(key)) != node {
-		return nil, errors.New("something else answers there")
-	}
-	return key, nil
+	return nil
 }
 
 func (s *Server) register(id peer.ID, h api.Hello) (catalog.Node, error) {
@@ -112,7 +117,7 @@ func (s *Server) serveBus(conn *tls.Conn) {
 	if len(certificates) == 0 {
 		return
 	}
-	id := peer.ID(auth.Fingerprint(certificates[0].PublicKey))
+	id := peer.IDOf(certificates[0].PublicKey)
 	session, leave, err := s.roster.Connect(s.ctx, id)
 	if err != nil {
 		return
@@ -140,6 +145,7 @@ func (s *Server) screen(id peer.ID, u *wire.Update) bool {
 	connected, arrived := s.roster.Hear(id, u.Report)
 	if session, up := s.roster.Session(id); arrived && up {
 		go s.keeper.Watch(session, id)
+		s.copier.Welcome()
 		s.manager.Send(id, wire.Order{Revoked: s.sessions.Revoked()}) // any since its hello
 	}
 	for _, shard := range u.Report.Changed {

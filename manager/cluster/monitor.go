@@ -6,7 +6,6 @@ import (
 	"net/http"
 
 	"github.com/motley/motley/internal/api"
-	"github.com/motley/motley/manager/catalog"
 	"github.com/motley/motley/manager/metrics"
 )
 
@@ -15,24 +14,8 @@ func (s *Server) monitored(next http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/", s.metrics.CountRequests(next))
 	mux.Handle("GET /metrics", s.authenticate(http.HandlerFunc(s.serveMetrics)))
-	mux.Handle("GET /healthz", answerProbe(func() error { return nil }))
-	mux.Handle("GET /readyz", answerProbe(s.ready))
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	return mux
-}
-
-// answerProbe needs no token, so it does not say what is wrong.
-func answerProbe(check func() error) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		if check() != nil {
-			http.Error(w, "not ready", http.StatusServiceUnavailable)
-			return
-		}
-		fmt.Fprintln(w, "ok")
-	}
-}
-
-func (s *Server) ready() error {
-	return cmp.Or(s.ctx.Err(), s.catalog.View(func(*catalog.Tx) error { return nil }))
 }
 
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
@@ -50,5 +33,5 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	jobs, runs := len(s.jobs), len(s.runs)
 	s.mu.Unlock()
-	s.metrics.Serve(w, r, metrics.Snapshot{Nodes: nodes.Nodes, Pools: pools.Pools, Safety: s.safety(), Jobs: jobs, Runs: runs})
+	s.metrics.Serve(w, r, metrics.Snapshot{Nodes: nodes.Nodes, Pools: pools.Pools, Safety: s.safety(), Jobs: jobs, Runs: runs, Managers: s.term.Managers(), Copies: s.copier.Copies()})
 }

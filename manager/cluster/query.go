@@ -50,7 +50,7 @@ func (s *Server) selectHistory(ctx context.Context, c caller, statement api.Stat
 		return api.Table{}, ctx.Err()
 	}
 	nodes, listErr := s.listNodes(ctx, c, api.None{})
-	request, encodeErr := json.Marshal(catalog.Query{Path: s.path("catalog.db"), Who: c.Token, Nodes: nodes.Nodes, SQL: statement.SQL})
+	request, encodeErr := json.Marshal(catalog.Query{Path: s.term.CatalogPath(), Who: c.Token, Nodes: nodes.Nodes, SQL: statement.SQL})
 	self, err := os.Executable()
 	if err = cmp.Or(listErr, encodeErr, err); err != nil {
 		return api.Table{}, err

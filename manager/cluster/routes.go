@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -16,17 +17,25 @@ import (
 	"github.com/motley/motley/manager/catalog"
 )
 
-// The limits on a request's body. The larger is for those who may list a million files in one.
-const maxSmallBody, maxLargeBody = 1 << 20, 256 << 20
-
 // A caller is who made a call.
 type caller struct {
 	api.Token
 	node    peer.ID // whose key it showed, if any
 	address string
+	header  http.Header
 }
 
 type callerKey struct{}
+
+func (c caller) needs(role api.Role) error {
+	switch {
+	case c.Role.Includes(role):
+		return nil
+	case !c.Role.Includes(api.Viewer) && role.Includes(api.Viewer):
+		return api.Forbidden("this token is only for joining machines; an admin's is in admin.token, in the manager's folder")
+	}
+	return api.Forbidden("this needs a token with the role %s, not %s", role, c.Role)
+}
 
 func (s *Server) routes() http.Handler {
 	config := huma.DefaultConfig("Motley", "1")
@@ -34,7 +43,7 @@ func (s *Server) routes() http.Handler {
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 	mux := http.NewServeMux()
-	r := humago.New(mux, config)
+	r := router{humago.New(mux, config), s}
 
 	route(r, api.WhoAmI, func(_ context.Context, c caller, _ api.None) (api.Token, error) { return c.Token, nil })
 	route(r, api.CreateToken, s.createToken)
@@ -46,6 +55,14 @@ func (s *Server) routes() http.Handler {
 	route(r, api.ListNodes, s.listNodes)
 	route(r, api.SetMode, s.setMode)
 	route(r, api.RemoveNode, s.removeNode)
+
+	route(r, api.JoinManagers, s.joinManagers)
+	route(r, api.ListManagers, func(context.Context, caller, api.None) (api.Managers, error) {
+		return api.Managers{Managers: s.term.Managers()}, nil
+	})
+	route(r, api.RemoveManager, s.removeManager)
+	route(r, api.ConfirmRestore, s.confirmRestore)
+	mux.HandleFunc("GET "+api.BackupPath, s.serveBackup)
 
 	route(r, api.ListPools, s.listPools)
 	route(r, api.SetPool, s.setPool)
@@ -83,29 +100,37 @@ func (s *Server) routes() http.Handler {
 	return withDashboard(s.authenticate(mux))
 }
 
+type router struct {
+	huma.API
+	server *Server
+}
+
 type body[T any] struct{ Body T }
 
-func route[In, Out any](r huma.API, call api.Call[In, Out], serve func(context.Context, caller, In) (Out, error)) {
+func route[In, Out any](r router, call api.Call[In, Out], serve func(context.Context, caller, In) (Out, error)) {
+	limit := int64(maxSmallBody)
+	if call.Role.Includes(api.Viewer) {
+		limit = maxLargeBody
+	}
 	operation := huma.Operation{
 		Method: http.MethodPost, Path: call.Path(), OperationID: strings.ReplaceAll(call.Name, "/", "-"),
 		Summary: call.Summary, Description: "Role: " + string(call.Role) + ".",
-		MaxBodyBytes: maxSmallBody, BodyReadTimeout: 10 * time.Minute,
-		// The role is checked before the body is read.
+		MaxBodyBytes: limit, BodyReadTimeout: 10 * time.Minute,
+		// These are checked before the body is read.
 		Middlewares: huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
-			if c := ctx.Context().Value(callerKey{}).(caller); c.Role.Includes(call.Role) {
-				next(ctx)
-			} else if c.Role == api.Agent {
-				_ = huma.WriteErr(r, ctx, http.StatusForbidden, "this token is only for joining machines; an admin's is in admin.token, in the manager's folder")
+			refusal, refused := errors.AsType[*api.Error](cmp.Or(ctx.Context().Value(callerKey{}).(caller).needs(call.Role), checkSize(ctx, limit)))
+			if refused {
+				_ = huma.WriteErr(r, ctx, refusal.Status, refusal.Detail)
 			} else {
-				_ = huma.WriteErr(r, ctx, http.StatusForbidden, "this needs a token with the role "+string(call.Role)+", not "+string(c.Role))
+				next(ctx)
 			}
 		}},
 	}
-	if call.Role != api.Agent {
-		operation.MaxBodyBytes = maxLargeBody
-	}
 	huma.Register(r, operation, func(ctx context.Context, in *body[In]) (*body[Out], error) {
 		out, err := serve(ctx, ctx.Value(callerKey{}).(caller), in.Body)
+		if !r.server.term.Shared {
+			r.server.copier.Settle(ctx) // so that nothing that an answer shows is lost with this disk
+		}
 		switch refusal, refused := errors.AsType[*api.Error](err); {
 		case errors.Is(context.Cause(ctx), auth.ErrRevoked) && err != nil:
 			err = api.Unauthorized("the token has been revoked")

@@ -15,7 +15,10 @@ import (
 func (s *Server) status(ctx context.Context, c caller, _ api.None) (api.ClusterStatus, error) {
 	nodes, nodesErr := s.listNodes(ctx, c, api.None{})
 	jobs, jobsErr := catalog.Get(s.catalog, func(tx *catalog.Tx) ([]api.Job, error) { return tx.RunningJobs(), nil })
-	status := api.ClusterStatus{Version: version.String(), Nodes: nodes.Nodes, Safety: s.safety()}
+	status := api.ClusterStatus{Version: version.String(), Nodes: nodes.Nodes, Safety: s.safety(), Managers: s.term.Managers(), Copies: s.copier.Copies()}
+	if standing := s.term.Standing(); standing.Unconfirmed {
+		status.Restored = time.UnixMilli(standing.Era).UTC()
+	}
 	for _, job := range jobs {
 		if owner := c.watches(); owner == "" || owner == job.Owner {
 			status.Jobs = append(status.Jobs, s.present(c, job))
@@ -39,3 +42,6 @@ func (s *Server) safety() api.Safety {
 	}
 	return s.keeper.Safety()
 }
+
+// Empty reports whether no node has joined.
+func (s *Server) Empty() bool { return len(s.roster.Members()) == 0 }

@@ -3,8 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"net/http"
 	"os"
 	"slices"
@@ -20,10 +18,11 @@ import (
 )
 
 const (
-	joinLifetime  = 24 * time.Hour
 	userLifetime  = 365 * 24 * time.Hour
 	adminLifetime = 100 * userLifetime // of the one in admin.token
 )
+
+var joinLifetimes = map[api.Role]time.Duration{api.Agent: 24 * time.Hour, api.Manager: time.Hour}
 
 // authenticate lets through only requests with a good token or a member's key,
 // and ends them if that is revoked.
@@ -31,14 +30,13 @@ func (s *Server) authenticate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c, err := s.identify(r)
 		if err != nil {
-			refusal, ok := errors.AsType[*api.Error](err)
-			if !ok {
-				refusal = &api.Error{Status: http.StatusServiceUnavailable, Detail: err.Error()}
-			}
-			w.Header().Set("Content-Type", "application/problem+json")
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			w.WriteHeader(refusal.Status)
-			_ = json.NewEncoder(w).Encode(refusal) // the caller may have gone
+			api.Refuse(w, err)
+			return
+		}
+		if !s.limits.allow(c.ID, s.CallRate) {
+			w.Header().Set("Retry-After", "1")
+			api.Refuse(w, api.TooMany("this token has made more calls than the limit of %d a second", s.CallRate))
 			return
 		}
 		ctx, end := s.sessions.Begin(r.Context(), c.ID)
@@ -48,8 +46,8 @@ func (s *Server) authenticate(next http.Handler) http.Handler {
 }
 
 func (s *Server) identify(r *http.Request) (c caller, err error) {
-	if c.address = r.RemoteAddr; len(r.TLS.PeerCertificates) > 0 {
-		c.node = peer.ID(auth.Fingerprint(r.TLS.PeerCertificates[0].PublicKey))
+	if c.address, c.header = r.RemoteAddr, r.Header; len(r.TLS.PeerCertificates) > 0 {
+		c.node = peer.IDOf(r.TLS.PeerCertificates[0].PublicKey)
 	}
 	text, hasToken := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	switch n, known := s.roster.Node(c.node); {
@@ -97,10 +95,7 @@ func (s *Server) pass(c caller) auth.Pass {
 
 // CreateToken creates a token.
 func (s *Server) CreateToken(spec api.TokenSpec) (api.NewToken, error) {
-	secret, lifetime := auth.NewToken(s.authority.Cluster(), s.Addresses), userLifetime
-	if spec.Role == api.Agent {
-		lifetime = joinLifetime
-	}
+	secret, lifetime := auth.NewToken(s.authority.Cluster(), s.term.Standing().Addresses()), cmp.Or(joinLifetimes[spec.Role], userLifetime)
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	t := api.Token{ID: secret.ID(), Role: spec.Role, Created: now, Expires: now.Add(cmp.Or(time.Duration(spec.Seconds)*time.Second, lifetime))}
 	// Two people must not come to share their files because neither was named.
@@ -120,11 +115,11 @@ func (s *Server) CreateToken(spec api.TokenSpec) (api.NewToken, error) {
 // writeAdminToken makes sure that admin.token works, so that whoever can read the
 // data folder is never locked out.
 func (s *Server) writeAdminToken() error {
-	path := s.path("admin.token")
+	path := s.term.Path("admin.token")
 	text, _ := os.ReadFile(path) // without it, there is a new one
 	if _, err := s.checkToken(string(text)); err == nil {
 		token, _ := auth.ParseToken(string(text))
-		token.Addresses = s.Addresses
+		token.Addresses = s.term.Standing().Addresses()
 		return durable.WriteFile(path, []byte(token.Encode()+"\n"), 0o600)
 	}
 	t, err := s.CreateToken(api.TokenSpec{Role: api.Admin, Name: "admin", Seconds: int64(adminLifetime.Seconds())})

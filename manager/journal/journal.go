@@ -1,20 +1,16 @@
-// Package journal is the manager's durable log, in a JetStream stream.
+// Package journal is the managers' durable log, in a JetStream stream.
 //
-// An entry is synced before Append returns, and is later read whole or not at
-// all. Each Resume begins a new epoch, and a journal of an older one can append
-// nothing more.
+// An entry is synced, by most of the managers, before Append returns, and is later
+// read whole or not at all. Each Resume begins a new epoch, and a journal of an
+// older one can append nothing more.
 package journal
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"slices"
-	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -22,100 +18,89 @@ const (
 	streamName = "MOTLEY"
 	subject    = "motley.journal"
 
-	// appendTimeout is long, so that a slow sync is not taken for a failed one.
-	appendTimeout = 5 * time.Minute
-)
-
-// An entry is one or more records. A record is the format's version, flags, the
-// epoch, a part of the entry, and a CRC-32C of all that.
-const (
-	formatVersion = 1
-	headerSize    = 1 + 1 + 8
-	checksumSize  = 4
-	maxPartSize   = 1 << 20
-
-	firstPart = 1
-	lastPart  = 2
+	// The stream's metadata has its Origin under this key.
+	originKey, originFormat = "origin", "%d %d"
 )
 
 var (
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-	le         = binary.LittleEndian
+	// ErrInterrupted marks a failure that may pass, as when the managers elect another leader.
+	ErrInterrupted = errors.New("the log is unavailable")
+
+	// ErrDamaged marks one that will not.
+	ErrDamaged = errors.New("the log is damaged")
+
+	// ErrTrimmed reports that only a newer catalog can go on with the log.
+	ErrTrimmed = errors.New("the catalog is older than all that the log still holds")
 )
-
-type record struct {
-	flags byte
-	epoch int64
-	part  []byte
-}
-
-func (r record) encode() []byte {
-	data := append(le.AppendUint64([]byte{formatVersion, r.flags}, uint64(r.epoch)), r.part...)
-	return le.AppendUint32(data, crc32.Checksum(data, castagnoli))
-}
 
 // A Position is the number of an entry's last record.
 type Position uint64
 
+// An Origin is where a journal goes on from an earlier one.
+type Origin struct {
+	Position Position
+	Epoch    int64
+}
+
 // A Journal is not safe for concurrent use.
 type Journal struct {
-	js          jetstream.JetStream
+	store       *Store
 	stream      jetstream.Stream
+	origin      Origin
 	first, last Position
 	epoch       int64
 }
 
-// Open opens the journal on conn's server, or creates it.
-func Open(ctx context.Context, conn *nats.Conn) (*Journal, error) {
-	j := new(Journal)
-	if err := j.open(ctx, conn); err != nil {
-		return nil, fmt.Errorf("open the log: %w", err)
+// Open opens the journal. If there is none, it is created at origin, or with no origin
+// has been lost.
+func (s *Store) Open(ctx context.Context, origin *Origin) (*Journal, error) {
+	stream, err := s.js.Stream(ctx, streamName)
+	if errors.Is(err, jetstream.ErrStreamNotFound) && origin != nil {
+		stream, err = s.js.CreateStream(ctx, jetstream.StreamConfig{
+			Name: streamName, Subjects: []string{subject}, Replicas: s.replicas,
+			Metadata: map[string]string{originKey: fmt.Sprintf(originFormat, origin.Position, origin.Epoch)},
+		})
 	}
+	if err != nil {
+		return nil, s.blame(err)
+	}
+	j, info := &Journal{store: s, stream: stream}, stream.CachedInfo()
+	_, _ = fmt.Sscanf(info.Config.Metadata[originKey], originFormat, &j.origin.Position, &j.origin.Epoch) // the first release kept none
+	j.first, j.last, j.epoch = j.origin.Position+Position(info.State.FirstSeq), j.origin.Position+Position(info.State.LastSeq), j.origin.Epoch
 	return j, nil
 }
 
-func (j *Journal) open(ctx context.Context, conn *nats.Conn) (err error) {
-	if j.js, err = jetstream.New(conn, jetstream.WithDefaultTimeout(appendTimeout)); err != nil {
-		return err
+// blame classifies a failure of JetStream. Among several stores, what one lacks may be on its way.
+func (s *Store) blame(err error) error {
+	if s.replicas == 1 && (errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrMsgNotFound) || errors.Is(err, errShort)) {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	if j.stream, err = j.js.CreateStream(ctx, jetstream.StreamConfig{Name: streamName, Subjects: []string{subject}}); err != nil {
-		return err
-	}
-	state := j.stream.CachedInfo().State
-	j.first, j.last = Position(state.FirstSeq), Position(state.LastSeq)
-	if j.last > 0 {
-		r, err := j.read(ctx, j.last)
-		if err != nil {
-			return err
-		}
-		j.epoch = r.epoch
-	}
-	return nil
+	return fmt.Errorf("%w: %w", ErrInterrupted, err)
 }
+
+var errShort = errors.New("it lacks records that the catalog has applied")
+
+func (j *Journal) sequence(at Position) uint64 { return uint64(at - j.origin.Position) }
 
 func (j *Journal) read(ctx context.Context, at Position) (record, error) {
-	msg, err := j.stream.GetMsg(ctx, uint64(at))
+	msg, err := j.stream.GetMsg(ctx, j.sequence(at))
 	if err != nil {
-		return record{}, fmt.Errorf("record %d: %w", at, err)
+		return record{}, j.store.blame(fmt.Errorf("record %d: %w", at, err))
 	}
-	size := len(msg.Data) - checksumSize
-	switch {
-	case size < headerSize || crc32.Checksum(msg.Data[:size], castagnoli) != le.Uint32(msg.Data[size:]):
-		return record{}, fmt.Errorf("record %d is damaged", at)
-	case msg.Data[0] != formatVersion:
-		return record{}, fmt.Errorf("record %d has format version %d, and this Motley reads version %d", at, msg.Data[0], formatVersion)
+	r, err := decode(msg.Data)
+	if err != nil {
+		return r, fmt.Errorf("%w: record %d: %w", ErrDamaged, at, err)
 	}
-	return record{msg.Data[1], int64(le.Uint64(msg.Data[2:])), msg.Data[headerSize:size]}, nil
+	return r, nil
 }
 
-// Resume gives apply each entry after a position, and then begins a new epoch,
-// which it returns. It comes before any Append.
-func (j *Journal) Resume(ctx context.Context, after Position, apply func(Position, []byte) error) (epoch int64, err error) {
+// Replay gives apply each entry after a position, up to where the journal ended when it was opened.
+func (j *Journal) Replay(ctx context.Context, after Position, apply func(Position, []byte) error) error {
 	switch {
 	case after > j.last:
-		return 0, errors.New("the log has lost records that the catalog has applied")
-	case after+1 < j.first:
-		return 0, errors.New("the catalog is older than all that the log still holds")
+		return j.store.blame(errShort)
+	case after+1 < j.first || after < j.origin.Position:
+		return ErrTrimmed
 	}
 	var entry []byte
 	for at := after + 1; at <= j.last; at++ {
@@ -127,8 +112,24 @@ func (j *Journal) Resume(ctx context.Context, after Position, apply func(Positio
 			err = apply(at, entry)
 		}
 		if err != nil {
-			return 0, fmt.Errorf("replay the log: %w", err)
+			return err
 		}
+	}
+	return nil
+}
+
+// Resume replays, and then begins a new epoch, which it returns. It comes before any
+// Append, and fails if another has appended since the journal was opened.
+func (j *Journal) Resume(ctx context.Context, after Position, apply func(Position, []byte) error) (epoch int64, err error) {
+	if err := j.Replay(ctx, after, apply); err != nil {
+		return 0, err
+	}
+	if j.last > j.origin.Position {
+		r, err := j.read(ctx, j.last)
+		if err != nil {
+			return 0, err
+		}
+		j.epoch = r.epoch
 	}
 	j.epoch++
 	return j.epoch, j.write(ctx, record{firstPart | lastPart, j.epoch, nil})
@@ -153,15 +154,20 @@ func (j *Journal) Append(ctx context.Context, entry []byte) (Position, error) {
 }
 
 func (j *Journal) write(ctx context.Context, r record) error {
-	ack, err := j.js.Publish(ctx, subject, r.encode(), jetstream.WithExpectLastSequence(uint64(j.last)))
-	if err != nil {
-		return fmt.Errorf("write to the log: %w", err)
+	if _, err := j.store.js.Publish(ctx, subject, r.encode(), jetstream.WithExpectLastSequence(j.sequence(j.last))); err != nil {
+		return j.store.blame(err)
 	}
-	j.last = Position(ack.Sequence)
+	j.last++
 	return nil
 }
 
 // Trim drops the records before a position, whose effects must be synced elsewhere.
 func (j *Journal) Trim(ctx context.Context, before Position) error {
-	return j.stream.Purge(ctx, jetstream.WithPurgeSequence(uint64(before)))
+	if before <= j.origin.Position+1 { // to JetStream, 0 means all
+		return nil
+	}
+	if err := j.stream.Purge(ctx, jetstream.WithPurgeSequence(j.sequence(before))); err != nil {
+		return j.store.blame(err)
+	}
+	return nil
 }

@@ -5,8 +5,6 @@ import (
 	"log/slog"
 	"slices"
 	"testing"
-
-	"github.com/motley/motley/manager/bus"
 )
 
 func must[T any](v T, err error) T {
@@ -17,12 +15,10 @@ func must[T any](v T, err error) T {
 }
 
 func TestEntriesAreWholeAndOldEpochsAreFenced(t *testing.T) {
-	b := must(bus.Start(slog.New(slog.DiscardHandler), t.TempDir()))
-	defer b.Close()
-	conn, ctx := must(b.Connect()), t.Context()
-	defer conn.Close()
+	store, ctx := must(OpenStore(slog.New(slog.DiscardHandler), t.TempDir(), nil)), t.Context()
+	defer store.Close()
 	resume := func(after Position) (j *Journal, entries [][]byte, err error) {
-		j = must(Open(ctx, conn))
+		j = must(store.Open(ctx, new(Origin)))
 		_, err = j.Resume(ctx, after, func(_ Position, entry []byte) error {
 			entries = append(entries, entry)
 			return nil

@@ -1,6 +1,8 @@
 package metrics
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/motley/motley/internal/api"
@@ -13,6 +15,8 @@ type Snapshot struct {
 	Nodes      []api.Node
 	Pools      []api.Pool
 	Safety     api.Safety
+	Managers   []api.ManagerStatus
+	Copies     []api.Copy
 	Jobs, Runs int // that have not ended
 }
 
@@ -24,6 +28,7 @@ func (s Snapshot) Collect(out chan<- prometheus.Metric) {
 	f := families(out)
 	f.gauge("jobs_active", "Jobs that have been submitted and have not ended.")(float64(s.Jobs))
 	f.gauge("runs_active", "Runs of workflows that have not ended.")(float64(s.Runs))
+	f.managers(s.Managers, s.Copies)
 	f.members(s.Nodes)
 	f.loads(s.Nodes)
 	f.storage(s.Nodes)
@@ -45,6 +50,19 @@ func (f families) declare(kind prometheus.ValueType, name, help string, labels .
 
 func (f families) gauge(name, help string, labels ...string) family {
 	return f.declare(prometheus.GaugeValue, name, help, labels...)
+}
+
+func (f families) managers(managers []api.ManagerStatus, copies []api.Copy) {
+	state := f.gauge("manager_state", "1 for the state that a manager is in.", "manager", "state")
+	for _, m := range managers {
+		state(1, m.Name, m.State)
+	}
+	age := f.gauge("catalog_copy_age_seconds", "How far a node's copy of the catalog is behind.", "node")
+	for _, c := range copies {
+		if !c.Time.IsZero() {
+			age(time.Since(c.Time).Round(time.Millisecond).Seconds(), c.Node)
+		}
+	}
 }
 
 func (f families) members(nodes []api.Node) {

@@ -2,7 +2,6 @@ package namespace
 
 import (
 	"fmt"
-	"log/slog"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -10,9 +9,7 @@ import (
 
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/layout"
-	"github.com/motley/motley/manager/bus"
 	"github.com/motley/motley/manager/catalog"
-	"github.com/motley/motley/manager/journal"
 )
 
 func must[T any](v T, err error) T {
@@ -24,11 +21,7 @@ func must[T any](v T, err error) T {
 
 func asUsers(t *testing.T, act func(ann, bob, admin Session)) {
 	t.Helper()
-	b := must(bus.Start(slog.New(slog.DiscardHandler), t.TempDir()))
-	defer b.Close()
-	conn := must(b.Connect())
-	defer conn.Close()
-	c := must(catalog.Open(t.Context(), filepath.Join(t.TempDir(), "db"), must(journal.Open(t.Context(), conn))))
+	c := must(catalog.Open(t.Context(), filepath.Join(t.TempDir(), "db"), nil))
 	defer c.Close()
 	must(0, c.Update(func(tx *catalog.Tx) error {
 		as := func(user string) Session { return Session{tx, user, user == "admin", time.Now(), time.Hour} }

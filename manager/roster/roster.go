@@ -68,7 +68,7 @@ func (r *Roster) Put(stored catalog.Node) {
 	n := r.nodes[stored.ID]
 	if n == nil {
 		n = &Node{Since: time.Now()}
-		r.nodes[stored.ID], r.keys[stored.ID] = n, r.authority.Secret("tickets of "+string(stored.ID))
+		r.nodes[stored.ID], r.keys[stored.ID] = n, r.authority.TicketKey(string(stored.ID))
 	}
 	if n.Node = stored; n.Mode == api.Removed && n.session != nil {
 		n.session.hangUp()

@@ -77,7 +77,7 @@ func (k *Keeper) Run(ctx context.Context) {
 // deleteExpired deletes the files whose time is up.
 func (k *Keeper) deleteExpired() error {
 	now := time.Now()
-	if due, err := catalog.Get(k.Catalog, func(tx *catalog.Tx) (bool, error) { return tx.AnyExpired(now), nil }); !due {
+	if due, err := catalog.Get(k.Catalog, func(tx *catalog.Tx) (bool, error) { return !tx.Unconfirmed() && tx.AnyExpired(now), nil }); !due {
 		return err
 	}
 	shards, err := catalog.Make(k.Catalog, func(tx *catalog.Tx) ([]catalog.Shard, error) { return tx.DeleteExpired(now), nil })

@@ -228,7 +228,7 @@ func (k *Keeper) deleteStrays(ctx context.Context, shard catalog.Shard, ids []la
 			switch intent, known := tx.Intent(id.Intent()); {
 			case !known:
 				unknown++
-			case intent.Ended && expected[id] == "" && id.Intent().Shard() == shard.Name:
+			case intent.Ended && !tx.Unconfirmed() && expected[id] == "" && id.Intent().Shard() == shard.Name:
 				strays = append(strays, id)
 			}
 		}

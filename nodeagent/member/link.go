@@ -1,18 +1,19 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/motley/motley/internal/api"
-	"github.com/motley/motley/internal/durable"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/retry"
 	"github.com/motley/motley/internal/service"
@@ -59,7 +60,11 @@ func (m *member) greet(ctx context.Context) (api.Welcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	defer m.manager.Close() // after a sleep or a move, a kept connection would only hang
+	ctx = api.WithHeader(ctx, http.Header{api.ProtocolHeader: {fmt.Sprintf(api.ProtocolFormat, api.OldestProtocol, api.Protocol)}, api.MarkHeader: {m.state.get().Mark}})
 	welcome, err := api.Do(ctx, m.manager, api.SayHello, m.hello)
+	if err == nil && welcome.Restored {
+		err = m.setCopyAside()
+	}
 	if err != nil {
 		return welcome, err
 	}
@@ -68,6 +73,7 @@ func (m *member) greet(ctx context.Context) (api.Welcome, error) {
 		m.gate.Revoke(holder)
 	}
 	m.gate.Open(peer.Terms{Key: welcome.TicketKey, Epoch: welcome.Epoch, Skew: time.Until(welcome.Now)})
+	m.rescueGate.Open(peer.Terms{Key: welcome.TicketKey})
 	return welcome, nil
 }
 
@@ -79,9 +85,13 @@ func (m *member) connect(ctx context.Context) error {
 		return err
 	}
 	m.joined, m.hello.Name, m.hello.AnyName = true, welcome.Name, false
-	m.state.Name, m.state.Rack = welcome.Name, m.hello.Rack
-	// A member with a full disk must still serve what it has.
-	if err := durable.Save(m.path("node.json"), m.state); err != nil {
+	err = m.state.save(func(s *state) {
+		s.Name, s.Rack, s.TicketKey, s.Mark = welcome.Name, m.hello.Rack, welcome.TicketKey, cmp.Or(welcome.Mark, s.Mark)
+		if named := m.manager.Managers(); len(named) > 0 {
+			s.Managers = slices.Compact(append([]string{m.manager.Address()}, named...))
+		}
+	})
+	if err != nil { // a member with a full disk must still serve what it has
 		m.Log.Error("the node's settings were not saved", "error", err)
 	}
 

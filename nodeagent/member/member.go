@@ -51,20 +51,10 @@ type Config struct {
 	Log *slog.Logger
 }
 
-// state is what a node remembers, besides its key.
-type state struct {
-	Cluster  auth.Cluster `json:"cluster"`
-	Managers []string     `json:"managers"`
-	Listen   string       `json:"listen"`
-	Name     string       `json:"name"`
-	Rack     string       `json:"rack"`
-	Disks    []string     `json:"disks"`
-}
-
 type member struct {
 	Config
 	id     peer.ID
-	state  state
+	state  stateFile
 	joined bool
 	hello  api.Hello
 
@@ -72,6 +62,7 @@ type member struct {
 	identity    tls.Certificate
 	certificate atomic.Pointer[tls.Certificate] // of the data port
 	gate        peer.Gate
+	rescueGate  peer.Gate // is open even before a manager has answered
 
 	store    *store.Store
 	space    atomic.Pointer[layout.Space]
@@ -92,11 +83,11 @@ func Run(ctx context.Context, config Config) error {
 	if err := m.open(); err != nil {
 		return err
 	}
-	listener, err := service.Listen(ctx, m.Listen, m.state.Listen, DefaultListen)
+	listener, err := service.Listen(ctx, m.Listen, m.state.get().Listen, DefaultListen)
 	if err != nil {
 		return err
 	}
-	m.state.Listen = listener.Addr().String()
+	m.state.change(func(s *state) { s.Listen = listener.Addr().String() })
 	m.hello.Address = service.WithPort(m.Advertise, listener.Addr())
 
 	ctx, stop := context.WithCancelCause(ctx)
@@ -118,16 +109,17 @@ func (m *member) open() (err error) {
 	if m.DataDir, err = filepath.Abs(m.DataDir); err != nil {
 		return err
 	}
-	if m.state, err = durable.Load[state](m.path("node.json")); err != nil {
+	if err := m.state.load(m.path("node.json")); err != nil {
 		return err
 	}
-	switch m.joined = m.state.Cluster != ""; {
+	saved := &m.state.state // which nothing else uses yet
+	switch m.joined = saved.Cluster != ""; {
 	case m.Join == nil && !m.joined:
 		return errors.New("this node is in no cluster yet: give it --join TOKEN")
-	case m.Join != nil && m.joined && m.Join.Cluster != m.state.Cluster:
+	case m.Join != nil && m.joined && m.Join.Cluster != saved.Cluster:
 		return fmt.Errorf("the token is for another cluster than the one that %s belongs to; use a new --data folder", m.DataDir)
 	case m.Join != nil:
-		m.state.Cluster, m.state.Managers = m.Join.Cluster, m.Join.Addresses
+		saved.Cluster, saved.Managers = m.Join.Cluster, m.Join.Addresses
 	}
 	key, err := auth.OpenKey(m.path("node.key"))
 	if err != nil {
@@ -136,33 +128,35 @@ func (m *member) open() (err error) {
 	if m.identity, err = key.SelfSigned(); err != nil {
 		return err
 	}
-	m.id = peer.ID(auth.Fingerprint(key.Public()))
+	m.id = peer.IDOf(key.Public())
 	m.certificate.Store(&m.identity)
-	m.manager = api.NewConn(*cmp.Or(m.Join, &auth.Token{Cluster: m.state.Cluster, Addresses: m.state.Managers}), m.identity)
+	m.manager = api.NewConn(*cmp.Or(m.Join, &auth.Token{Cluster: saved.Cluster, Addresses: saved.Managers}), m.identity)
+	m.manager.Learn(saved.Directory.Managers...)
+	m.rescueGate.Open(peer.Terms{Key: saved.TicketKey})
 
-	name := cmp.Or(m.Name, m.state.Name)
+	name := cmp.Or(m.Name, saved.Name)
 	m.hello = api.Hello{AnyName: name == "", Machine: api.Machine{
-		Name: cmp.Or(name, service.HostName()), Rack: cmp.Or(m.Rack, m.state.Rack, "default"),
+		Name: cmp.Or(name, service.HostName()), Rack: cmp.Or(m.Rack, saved.Rack, "default"),
 		Platform: runtime.GOOS + "/" + runtime.GOARCH, Cores: m.Offered.Cores, MemoryBytes: m.Offered.MemoryBytes, Stores: m.StorageBytes > 0,
 	}}
 	// The manager forgot this node's shuffle files when its last process ended.
-	if err := errors.Join(os.RemoveAll(m.path("scratch")), os.Mkdir(m.path("scratch"), 0o700)); err != nil {
+	if err := errors.Join(os.RemoveAll(m.path("scratch")), os.Mkdir(m.path("scratch"), 0o700), durable.Sweep(m.path(copyName))); err != nil {
 		return err
 	}
-	return m.openStore()
+	return m.openStore(saved)
 }
 
-func (m *member) openStore() (err error) {
+func (m *member) openStore(saved *state) (err error) {
 	if len(m.Disks) > 0 {
-		m.state.Disks = nil
+		saved.Disks = nil
 	}
 	for _, dir := range m.Disks {
 		if dir, err = filepath.Abs(dir); err != nil {
 			return err
 		}
-		m.state.Disks = append(m.state.Disks, dir)
+		saved.Disks = append(saved.Disks, dir)
 	}
-	disks := m.state.Disks
+	disks := saved.Disks
 	if len(disks) == 0 {
 		disks = []string{m.DataDir}
 	}
@@ -171,7 +165,7 @@ func (m *member) openStore() (err error) {
 		return err
 	}
 	m.space.Store(new(m.store.Check()))
-	m.pieces = transfer.Client{Peers: peer.NewClient(m.state.Cluster), Self: m.id, Local: m.store}
+	m.pieces = transfer.Client{Peers: peer.NewClient(saved.Cluster), Self: m.id, Local: m.store}
 	m.mover = m.pieces
 	m.pieces.Meter, m.mover.Meter = &peer.Meter{Rack: m.hello.Rack}, &peer.Meter{Rack: m.hello.Rack}
 	return nil
@@ -180,6 +174,7 @@ func (m *member) openStore() (err error) {
 func (m *member) dataServer() *http.Server {
 	mux := http.NewServeMux()
 	transfer.Serve(mux, &m.gate, m.store)
+	m.serveCustody(mux)
 	mux.Handle("POST "+shuffleRoute+"{job}", m.gate.Guard(auth.ReadShuffle, func(r *http.Request) string { return r.PathValue("job") }, m.serveShuffle))
 	return service.NewServer(mux, m.Log, func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return m.certificate.Load(), nil })
 }

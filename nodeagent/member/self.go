@@ -12,7 +12,7 @@ import (
 // Self describes this agent for each report. It is a variable so that a test can stand
 // in for another machine.
 var Self = func() wire.Self {
-	self := wire.Self{Version: version.String(), Engine: api.Interpreter, Clock: time.Now()}
+	self := wire.Self{Version: version.String(), Engine: api.Interpreter, Clock: time.Now(), Protocol: api.Protocol}
 	if wasm.Compiles() {
 		self.Engine = api.Compiler
 	}

@@ -5,11 +5,12 @@
 //	_, err = c.Put(ctx, "logs", "/logs", client.PutOptions{Policy: "rs-3-2"})
 //
 // Data goes straight to and from the nodes. Once a Client has reached its manager,
-// its calls wait out a restart. A refusal is an [*Error].
+// its calls wait out a restart or a change of leader. A refusal is an [*Error].
 package client
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"iter"
 	"net/http"
@@ -100,25 +101,39 @@ func (c *Client) Close() {
 }
 
 func call[In, Out any](ctx context.Context, c *Client, which api.Call[In, Out], in In) (out Out, err error) {
-	patience := firstPatience
-	if c.reached.Load() {
-		patience = restartPatience
+	if which.Effect == api.Repeatable {
+		ctx = api.WithHeader(ctx, http.Header{api.KeyHeader: {rand.Text()}})
 	}
-	err = retry.For(ctx, patience, func() (again bool, err error) {
+	err = c.persist(ctx, which.Effect, func() (err error) {
 		out, err = api.Do(ctx, c.conn, which, in)
-		refusal, refused := errors.AsType[*api.Error](err)
-		if err == nil || refused && refusal.Status != http.StatusServiceUnavailable {
-			c.reached.Store(true)
-			return false, err
-		}
-		_, unsent := errors.AsType[*api.UnreachableError](err)
-		again = ctx.Err() == nil && (unsent || which.Effect == api.Repeatable)
-		if again && unsent && c.reached.Load() && c.Warn != nil {
-			c.Warn(errors.New("waiting for the manager to come back"))
-		}
-		return again, err
+		return err
 	})
 	return out, err
+}
+
+// persist repeats a request for as long as that is safe, and the managers may yet answer it.
+func (c *Client) persist(ctx context.Context, effect api.Effect, request func() error) error {
+	began := time.Now()
+	return retry.For(ctx, restartPatience, func() (again bool, err error) {
+		err = request()
+		unreachable, unsent := errors.AsType[*api.UnreachableError](err)
+		switch refusal, refused := errors.AsType[*api.Error](err); {
+		case refused && refusal.Status == http.StatusTooManyRequests:
+			return true, err
+		case err == nil || refused && refusal.Status != http.StatusServiceUnavailable:
+			c.reached.Store(true)
+			return false, err
+		case ctx.Err() != nil || !unsent && effect == api.Once:
+			return false, err
+		case !c.reached.Load() && c.conn.Managers() == nil:
+			return time.Since(began) < firstPatience, err
+		case unsent && c.Warn != nil && unreachable.Electing:
+			c.Warn(errors.New("waiting for a manager to lead"))
+		case unsent && c.Warn != nil:
+			c.Warn(errors.New("waiting for the manager to come back"))
+		}
+		return true, err
+	})
 }
 
 // tell makes a call that has no answer.

@@ -20,6 +20,7 @@ import (
 const Manager = "manager"
 
 // A Rig is a cluster. Each process has a data folder and a log in Dir, by its name.
+// Once all have been started, different goroutines may act on different ones.
 type Rig struct {
 	*client.Client // an admin's
 	Binary, Dir    string
@@ -40,23 +41,28 @@ func Start(ctx context.Context, binary, dir string, flags ...string) (*Rig, erro
 	r := &Rig{Binary: binary, Dir: dir, processes: map[string]*process{}}
 	err := r.launch(Manager, append([]string{"manager"}, flags...))
 	if err == nil {
-		err = Until(ctx, "the manager has a token", func() bool {
-			text, _ := os.ReadFile(filepath.Join(dir, Manager, "admin.token"))
-			r.Token = strings.TrimSpace(string(text))
-			return r.Token != ""
-		})
-	}
-	if err == nil {
-		r.Client, err = client.New(r.Token)
-	}
-	if err == nil {
-		err = r.awaitManager(ctx)
+		err = r.logIn(ctx)
 	}
 	if err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
+}
+
+func (r *Rig) logIn(ctx context.Context) error {
+	err := Until(ctx, "the manager has a token", func() bool {
+		text, _ := os.ReadFile(filepath.Join(r.Dir, Manager, "admin.token"))
+		r.Token = strings.TrimSpace(string(text))
+		return r.Token != ""
+	})
+	if err == nil {
+		r.Client, err = client.New(r.Token)
+	}
+	if err != nil {
+		return err
+	}
+	return r.awaitManager(ctx)
 }
 
 func (r *Rig) awaitManager(ctx context.Context) error {
@@ -67,6 +73,15 @@ func (r *Rig) awaitManager(ctx context.Context) error {
 }
 
 func (r *Rig) launch(name string, args []string) error {
+	p := &process{args: args}
+	err := r.run(name, p)
+	if err == nil {
+		r.processes[name] = p
+	}
+	return err
+}
+
+func (r *Rig) run(name string, p *process) error {
 	if err := os.MkdirAll(r.Dir, 0o700); err != nil {
 		return err
 	}
@@ -75,11 +90,12 @@ func (r *Rig) launch(name string, args []string) error {
 		return err
 	}
 	defer log.Close()
-	command := slices.Concat(r.Wrapper, []string{r.Binary, args[0], "--data", filepath.Join(r.Dir, name), "--listen", "127.0.0.1:0"}, args[1:])
-	p := &process{args: args, cmd: exec.Command(command[0], command[1:]...)} //nolint:noctx // it runs until Kill
-	p.cmd.Stderr = log
-	if p.exited, err = sysproc.Start(p.cmd); err == nil {
-		r.processes[name] = p
+	command := slices.Concat(r.Wrapper, []string{r.Binary, p.args[0], "--data", filepath.Join(r.Dir, name), "--listen", "127.0.0.1:0"}, p.args[1:])
+	cmd := exec.Command(command[0], command[1:]...) //nolint:noctx // it runs until Kill
+	cmd.Stderr = log
+	exited, err := sysproc.Start(cmd)
+	if err == nil {
+		p.cmd, p.exited = cmd, exited
 	}
 	return err
 }
@@ -114,6 +130,12 @@ func (r *Rig) Signal(name string, signal os.Signal) error {
 	return r.processes[name].cmd.Process.Signal(signal)
 }
 
+// Running reports whether a process has not ended.
+func (r *Rig) Running(name string) bool {
+	exited := r.processes[name].exited
+	return exited != nil && len(exited) == 0
+}
+
 // Exit waits for a process to end, and returns how it did.
 func (r *Rig) Exit(name string) (err error) {
 	if p := r.processes[name]; p.exited != nil {
@@ -134,15 +156,21 @@ func (r *Rig) Kill(names ...string) {
 
 // Restart kills a process, and starts it again with no token and some more flags.
 func (r *Rig) Restart(ctx context.Context, name string, flags ...string) error {
-	r.Kill(name)
-	args := slices.Clone(r.processes[name].args)
-	if i := slices.Index(args, "--join"); i >= 0 {
-		args = slices.Delete(args, i, i+2)
-	}
-	if err := r.launch(name, append(args, flags...)); err != nil {
+	if err := r.Relaunch(name, flags...); err != nil {
 		return err
 	}
 	return r.awaitManager(ctx)
+}
+
+// Relaunch is Restart, but does not wait for a manager.
+func (r *Rig) Relaunch(name string, flags ...string) error {
+	r.Kill(name)
+	p := r.processes[name]
+	if i := slices.Index(p.args, "--join"); i >= 0 {
+		p.args = slices.Delete(p.args, i, i+2)
+	}
+	p.args = slices.Concat(p.args, flags)
+	return r.run(name, p)
 }
 
 // Close kills every process.
