@@ -136,10 +136,15 @@ func TestAManagerRefusesAFolderThatItCannotTrust(t *testing.T) {
 	c.check(os.CopyFS(c.path("old"), os.DirFS(c.path(rig.Manager))))
 	c.check(c.Restart(t.Context(), rig.Manager))
 	c.await("ready", "a")
+	c.awaitCopies(1) // after which its files stay put
+	c.check(c.Signal(rig.Manager, syscall.SIGSTOP))
+	c.check(os.CopyFS(c.path("behind"), os.DirFS(c.path(rig.Manager)))) // as if it had lost the end of its log
+	c.check(c.Signal(rig.Manager, syscall.SIGCONT))
 	c.put("/late", "", data[1:])
 	c.awaitCopies(1)
 	node := must(c.Nodes(t.Context()))[0]
 	stop()
+	c.check(c.Relaunch("a"))
 	c.check(os.Rename(c.path(rig.Manager), c.path("good")))
 
 	flip := func(pattern string, at func(data []byte) int) {
@@ -154,6 +159,7 @@ func TestAManagerRefusesAFolderThatItCannotTrust(t *testing.T) {
 		want   string
 	}{
 		{"old", func() {}, "has served a newer catalog"},
+		{"behind", func() {}, "has served a newer catalog"},
 		{"good", func() { flip("catalog.db", func(data []byte) int { return bytes.Index(data, []byte("/late")) }) }, "the catalog is damaged"},
 		{"good", func() { flip("log/jetstream/*/streams/*/msgs/*.blk", func(data []byte) int { return len(data) - 20 }) }, "the log is damaged"},
 		{"good", func() { c.check(os.RemoveAll(c.path(rig.Manager, "log"))) }, "the log is damaged"},

@@ -38,8 +38,13 @@ func newCluster(t *testing.T, nodes string, flags ...string) testCluster {
 
 func startCluster(t *testing.T, binary string, flags ...string) testCluster {
 	t.Helper()
+	return startClusterIn(t, t.TempDir(), binary, flags...)
+}
+
+func startClusterIn(t *testing.T, dir, binary string, flags ...string) testCluster {
+	t.Helper()
 	flags = append([]string{"--block-size", fmt.Sprint(blockSize), "--repair-after", "1h"}, flags...)
-	c := testCluster{must(rig.Start(t.Context(), binary, t.TempDir(), flags...)), t}
+	c := testCluster{must(rig.Start(t.Context(), binary, dir, flags...)), t}
 	t.Cleanup(func() {
 		c.Close()
 		for _, path := range must(filepath.Glob(c.path("*.log"))) {

@@ -103,19 +103,23 @@ func (c *Conn) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	header, _ := req.Context().Value(headerKey{}).(http.Header)
 	maps.Copy(req.Header, header)
+	unreachable := &UnreachableError{Excuse: "the manager that leads cannot be reached"}
 	for range 3 {
 		resp, err := c.transport.Load().RoundTrip(req)
 		if err != nil || c.fromLeader(resp) {
 			return resp, err
 		}
-		_ = resp.Body.Close() // its headers have told all
+		if resp.StatusCode == http.StatusServiceUnavailable {
+			unreachable.Excuse = readRefusal(resp).Detail
+		}
+		_ = resp.Body.Close() // it has told all
 		if req.GetBody != nil {
 			req.Body, _ = req.GetBody() // which reads from memory
 		} else if req.Body != nil && req.Body != http.NoBody {
 			break
 		}
 	}
-	return nil, &UnreachableError{Electing: true}
+	return nil, unreachable
 }
 
 // fromLeader learns from an answer, and turns to another manager if it is not the leader's.

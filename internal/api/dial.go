@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -19,15 +20,12 @@ const headStart = 500 * time.Millisecond
 
 // An UnreachableError reports that no address had a manager that leads, so nothing was done.
 type UnreachableError struct {
-	Causes   []error
-	Electing bool // some manager answered
+	Causes []error
+	Excuse string // of a manager that answered
 }
 
 func (e *UnreachableError) Error() string {
-	if e.Electing {
-		return "no manager that leads can be reached; of three managers, two must be running and in touch"
-	}
-	return "cannot reach the manager at " + errors.Join(e.Causes...).Error()
+	return cmp.Or(e.Excuse, fmt.Sprint("cannot reach the manager at ", errors.Join(e.Causes...)))
 }
 
 // An addressBook has the managers' addresses, in the order in which to try them.

@@ -17,7 +17,7 @@ const (
 	// ProtocolHeader has the oldest and the newest version that the node speaks.
 	ProtocolHeader, ProtocolFormat = "Motley-Protocol", "%d-%d"
 
-	// MarkHeader has the last mark that a manager gave it.
+	// MarkHeader has the last mark that a manager gave it, escaped as in a query.
 	MarkHeader = "Motley-Mark"
 )
 

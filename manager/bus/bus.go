@@ -7,11 +7,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -28,7 +28,9 @@ const patience = time.Minute
 
 // A Bus is a running NATS server.
 type Bus struct {
-	server *server.Server
+	Server *server.Server
+	Broken context.Context // ends, with the cause, if the server gives up for good
+
 	log    *slog.Logger
 	logins *logins
 }
@@ -48,23 +50,22 @@ func StartWith(log *slog.Logger, options *server.Options) (*Bus, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}
-	logger := &busLogger{log: log}
+	logger := busLogger{log: log}
+	var broken context.Context
+	broken, logger.broke = context.WithCancelCause(context.Background())
 	s.SetLogger(logger, false, false)
 	s.Start()
-	if err := logger.fatal.Load(); err != nil || !s.ReadyForConnections(patience) {
+	if broken.Err() != nil || !s.ReadyForConnections(patience) {
 		s.Shutdown()
-		return nil, fmt.Errorf("start NATS: %s", *cmp.Or(err, new("the server did not become ready")))
+		return nil, fmt.Errorf("start NATS: %w", cmp.Or(context.Cause(broken), errors.New("the server did not become ready")))
 	}
-	return &Bus{s, log, logins}, nil
+	return &Bus{s, broken, log, logins}, nil
 }
-
-// Server returns the server itself.
-func (b *Bus) Server() *server.Server { return b.server }
 
 // Connect returns a connection that may do anything.
 func (b *Bus) Connect(options ...nats.Option) (*nats.Conn, error) {
 	conn, err := nats.Connect("", append(options,
-		nats.InProcessServer(b.server),
+		nats.InProcessServer(b.Server),
 		nats.Token(b.logins.own),
 		nats.Timeout(patience),
 		nats.MaxReconnects(-1),
@@ -83,15 +84,15 @@ func (b *Bus) Password(node peer.ID) string {
 
 // Carry joins conn to the server, until either ends or ctx does.
 func (b *Bus) Carry(ctx context.Context, conn net.Conn) {
-	if inner, err := b.server.InProcessConn(); err == nil { // or else the server is stopping
+	if inner, err := b.Server.InProcessConn(); err == nil { // or else the server is stopping
 		service.Splice(ctx, conn, inner)
 	}
 }
 
 // Close stops the server.
 func (b *Bus) Close() {
-	b.server.Shutdown()
-	b.server.WaitForShutdown()
+	b.Server.Shutdown()
+	b.Server.WaitForShutdown()
 }
 
 // Answer answers the questions that nodes ask on a channel, each in a goroutine.
@@ -112,30 +113,3 @@ func Answer[Q, A wire.Message](conn *nats.Conn, log *slog.Logger, channel wire.C
 	})
 	return err
 }
-
-// A busLogger passes on the server's errors, which it reports in no other way.
-type busLogger struct {
-	log   *slog.Logger
-	fatal atomic.Pointer[string]
-}
-
-func (l *busLogger) Fatalf(format string, v ...any) {
-	l.fatal.Store(new(fmt.Sprintf(format, v...)))
-	l.Errorf(format, v...)
-}
-
-func (l *busLogger) Errorf(format string, v ...any) {
-	level := slog.LevelError
-	if strings.Contains(strings.ToLower(format), "route") { // a manager that is away is reported once, elsewhere
-		level = slog.LevelDebug
-	}
-	l.log.Log(context.Background(), level, "NATS server", "error", fmt.Sprintf(format, v...))
-}
-
-func (l *busLogger) Warnf(format string, v ...any) {
-	l.log.Debug("NATS server", "warning", fmt.Sprintf(format, v...))
-}
-
-func (*busLogger) Noticef(string, ...any) {}
-func (*busLogger) Debugf(string, ...any)  {}
-func (*busLogger) Tracef(string, ...any)  {}

@@ -22,10 +22,12 @@ import (
 const (
 	readers = 4
 
-	// trimBytes is how much the journal grows before it is trimmed. JetStream adds
-	// entryOverhead to each entry.
-	trimBytes, entryOverhead = 16 << 20, 128
+	// entryOverhead is about what JetStream adds to each entry.
+	entryOverhead = 128
 )
+
+// trimBytes is how much the journal grows before it is trimmed. Tests lower it.
+var trimBytes = 16 << 20
 
 // ErrClosed reports a catalog that takes no more changes.
 var ErrClosed = errors.New("the manager is stopping")
@@ -33,12 +35,19 @@ var ErrClosed = errors.New("the manager is stopping")
 // ErrRegrouped is why a catalog takes no more changes after [Tx.Regroup].
 var ErrRegrouped = errors.New("other managers keep the log from now on")
 
+// A Journal is as in package journal.
+type Journal interface {
+	Resume(ctx context.Context, after journal.Position, apply func(journal.Position, []byte) error) (epoch int64, err error)
+	Append(ctx context.Context, entry []byte) (journal.Position, error)
+	Trim(ctx context.Context, before journal.Position) error
+}
+
 // A Catalog is safe for concurrent use.
 type Catalog struct {
 	Epoch int64
 
 	path      string
-	journal   *journal.Journal // or nil
+	journal   Journal // or nil
 	writer    *conn
 	readers   chan *conn
 	opened    int // readers
@@ -79,7 +88,7 @@ type change struct {
 // Open opens the catalog at path, and brings it up to date with j. Without a journal it is
 // one machine's history, which several processes may share, and whose last changes a
 // power cut may undo.
-func Open(ctx context.Context, path string, j *journal.Journal) (*Catalog, error) {
+func Open(ctx context.Context, path string, j Journal) (*Catalog, error) {
 	c := &Catalog{path: path, journal: j, readers: make(chan *conn, readers), wake: make(chan struct{}, 1), done: make(chan struct{})}
 	err := c.open(ctx, path)
 	go c.run(context.WithoutCancel(ctx))
@@ -250,7 +259,7 @@ func (c *Catalog) commit(ctx context.Context, batch []change, results []error, h
 		switch results[i] = tx.outcome(change.apply(tx)); {
 		case results[i] == nil:
 			all.logged, all.confirms, closes = append(all.logged, tx.logged...), all.confirms || tx.confirms, closes || tx.closes
-		case errors.Is(results[i], ErrDamaged) || c.writer.db.GetAutocommit(): // SQLite has given up the transaction
+		case errors.Is(results[i], ErrDamaged) || errors.Is(results[i], ErrUnwritable) || c.writer.db.GetAutocommit(): // SQLite has given up the transaction
 			return false, results[i]
 		default:
 			all.run("ROLLBACK TO change")

@@ -3,7 +3,6 @@ package catalog
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"time"
@@ -96,14 +95,10 @@ func Snapshot(path, to string) (err error) {
 	if err != nil {
 		return err
 	}
-	if to, err = filepath.Abs(to); err == nil {
-		err = errors.Join(Remove(to), os.WriteFile(to, nil, 0o600))
-	}
-	if err != nil {
+	if err := errors.Join(Remove(to), os.WriteFile(to, nil, 0o600)); err != nil {
 		return err
 	}
-	uri := url.URL{Scheme: "file", Path: to, RawQuery: "_pragma=synchronous(off)"}
-	return classify(source.db.Backup("main", uri.String()))
+	return classify(source.db.Backup("main", uri(to)+"&_pragma=synchronous(off)"))
 }
 
 // Remove removes a catalog that is not open, if it exists.

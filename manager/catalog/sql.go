@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"net/url"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -21,6 +22,14 @@ type conn struct {
 	prepared map[string]*sqlite3.Stmt
 }
 
+// fileSystem names the one that SQLite uses. Tests use one that fails.
+var fileSystem = "os"
+
+func uri(path string) string {
+	path, _ = filepath.Abs(path) // or else SQLite will not find it either
+	return (&url.URL{Scheme: "file", Path: path, RawQuery: "vfs=" + fileSystem}).String()
+}
+
 func openConn(path string) (*conn, error) {
 	// SQLite would let others read a file that it creates.
 	if _, err := os.Stat(path); err != nil {
@@ -28,8 +37,7 @@ func openConn(path string) (*conn, error) {
 			return nil, err
 		}
 	}
-	path, _ = filepath.Abs(path) // so that it cannot be taken for a URI
-	db, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), 8*maxBlobBytes), path)
+	db, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), 8*maxBlobBytes), uri(path))
 	if err != nil {
 		return nil, classify(err)
 	}
@@ -38,12 +46,20 @@ func openConn(path string) (*conn, error) {
 	return &conn{db, map[string]*sqlite3.Stmt{}}, classify(err)
 }
 
-// ErrDamaged reports a file that no longer holds what was written to it.
-var ErrDamaged = errors.New("the catalog is damaged")
+var (
+	// ErrDamaged reports a file that no longer holds what was written to it.
+	ErrDamaged = errors.New("the catalog is damaged")
+
+	// ErrUnwritable reports a failure that may pass once the disk has room.
+	ErrUnwritable = errors.New("the catalog cannot be written")
+)
 
 func classify(err error) error {
 	if errors.Is(err, sqlite3.IOERR_DATA) || errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB) {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	if errors.Is(err, sqlite3.FULL) || errors.Is(err, sqlite3.IOERR) {
+		return fmt.Errorf("%w: %w", ErrUnwritable, err)
 	}
 	return err
 }

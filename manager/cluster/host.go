@@ -168,7 +168,7 @@ func (h *Host) serve(w http.ResponseWriter, r *http.Request) {
 	})
 	w.Header().Set(api.ManagersHeader, strings.Join(h.Standing().Addresses(), " "))
 	if s == nil {
-		turnAway(w, r, leader)
+		h.turnAway(w, r, leader)
 		return
 	}
 	ctx, cancel := context.WithCancel(r.Context())
@@ -177,7 +177,7 @@ func (h *Host) serve(w http.ResponseWriter, r *http.Request) {
 	s.handler.ServeHTTP(w, r.WithContext(ctx))
 }
 
-func turnAway(w http.ResponseWriter, r *http.Request, leader []string) {
+func (h *Host) turnAway(w http.ResponseWriter, r *http.Request, leader []string) {
 	w.Header().Set(api.LeaderHeader, cmp.Or(strings.Join(leader, " "), api.NoLeader))
 	switch {
 	case r.URL.Path == "/metrics": // so that Prometheus can scrape every manager, and count nothing twice
@@ -186,7 +186,7 @@ func turnAway(w http.ResponseWriter, r *http.Request, leader []string) {
 	case r.URL.Path == "/readyz":
 		http.Error(w, "not ready", http.StatusServiceUnavailable)
 	case leader == nil:
-		api.Refuse(w, api.Unavailable("no manager leads at the moment"))
+		api.Refuse(w, api.Unavailable("%s", h.Excuse()))
 	default:
 		http.Redirect(w, r, "https://"+leader[0]+r.URL.RequestURI(), http.StatusTemporaryRedirect)
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"crypto/hmac"
 	"fmt"
+	"net/url"
 
 	"github.com/motley/motley/manager/catalog"
 	"github.com/motley/motley/manager/group"
@@ -25,6 +26,7 @@ func (s *Server) signMark(era int64, term string, at journal.Position) string {
 
 // checkMark stops the manager if a genuine mark is from beyond its catalog.
 func (s *Server) checkMark(node, mark string) error {
+	mark, _ = url.QueryUnescape(mark) // or else it is none
 	var era int64
 	var term string
 	var at journal.Position

@@ -13,7 +13,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/motley/motley/internal/api"
@@ -48,6 +50,7 @@ type Member struct {
 	mu       sync.Mutex
 	standing catalog.Standing
 	leads    bool
+	full     bool           // its disk
 	store    *journal.Store // while it is shared
 	others   map[string]*other
 }
@@ -106,11 +109,44 @@ func (m *Member) Run(ctx context.Context, lead func(context.Context, *Term) erro
 	defer stop()
 	background.Go(func() { m.watchOthers(ctx) })
 	for ctx.Err() == nil {
-		if err := m.serveGeneration(ctx, lead); err != nil && ctx.Err() == nil {
+		switch err := m.serveGeneration(ctx, lead); {
+		case err == nil || ctx.Err() != nil:
+		case errors.Is(err, journal.ErrUnwritable) || errors.Is(err, catalog.ErrUnwritable) || errors.Is(err, syscall.ENOSPC):
+			m.awaitRoom(ctx, err)
+		default:
 			return m.explain(err)
 		}
 	}
 	return nil
+}
+
+// awaitRoom waits until the folder can be written to again.
+func (m *Member) awaitRoom(ctx context.Context, cause error) {
+	const enough = 4 << 20
+	m.log.Error("stopped until the data folder has room", "error", cause)
+	m.locked(func() { m.full = true })
+	defer m.locked(func() { m.full = false })
+	ctx, found := context.WithCancel(ctx)
+	defer found()
+	probe := filepath.Join(m.scratchDir(), "room")
+	service.Every(ctx, time.Second, func() {
+		if errors.Join(os.WriteFile(probe, make([]byte, enough), 0o600), os.Remove(probe)) == nil {
+			found()
+		}
+	})
+}
+
+// Excuse says why no manager that this one knows of leads.
+func (m *Member) Excuse() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case m.full:
+		return "the manager cannot write to its data folder, whose disk may be full"
+	case len(m.standing.Managers) < 2:
+		return "the manager is starting"
+	}
+	return "no manager leads at the moment; of three, two must be running and in touch"
 }
 
 // explain adds to an error what an admin can do about it.

@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -26,7 +28,10 @@ var (
 	// ErrInterrupted marks a failure that may pass, as when the managers elect another leader.
 	ErrInterrupted = errors.New("the log is unavailable")
 
-	// ErrDamaged marks one that will not.
+	// ErrUnwritable marks one that may pass once the disk has room, and the Store is opened again.
+	ErrUnwritable = errors.New("the log cannot be written")
+
+	// ErrDamaged marks one that will not pass.
 	ErrDamaged = errors.New("the log is damaged")
 
 	// ErrTrimmed reports that only a newer catalog can go on with the log.
@@ -72,6 +77,12 @@ func (s *Store) Open(ctx context.Context, origin *Origin) (*Journal, error) {
 
 // blame classifies a failure of JetStream. Among several stores, what one lacks may be on its way.
 func (s *Store) blame(err error) error {
+	if broken := s.Err(); broken != nil {
+		return broken
+	}
+	if strings.Contains(err.Error(), syscall.ENOSPC.Error()) { // which comes as text
+		return fmt.Errorf("%w: %w", ErrUnwritable, err)
+	}
 	if s.replicas == 1 && (errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrMsgNotFound) || errors.Is(err, errShort)) {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}

@@ -1,7 +1,8 @@
 package journal
 
 import (
-	"errors"
+	"context"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/url"
@@ -32,7 +33,10 @@ type Store struct {
 // OpenStore starts a Store in dir. With no sharing it is the only one.
 func OpenStore(log *slog.Logger, dir string, sharing *Sharing) (*Store, error) {
 	s := &Store{replicas: 1}
-	options := &server.Options{DontListen: true, JetStream: true, StoreDir: dir, SyncAlways: true}
+	options := &server.Options{
+		DontListen: true, JetStream: true, StoreDir: dir, SyncAlways: true,
+		JetStreamMaxStore: 1 << 50, // or else it keeps to the room that there was at the start
+	}
 	// A slow sync must not be taken for a failed one, unless others can take over.
 	patience := 5 * time.Minute
 	if sharing != nil {
@@ -41,7 +45,7 @@ func OpenStore(log *slog.Logger, dir string, sharing *Sharing) (*Store, error) {
 	}
 	var err error
 	if s.bus, err = bus.StartWith(log, options); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrUnwritable, err)
 	}
 	if s.conn, err = s.bus.Connect(); err == nil {
 		s.js, err = jetstream.New(s.conn, jetstream.WithDefaultTimeout(patience))
@@ -50,6 +54,7 @@ func OpenStore(log *slog.Logger, dir string, sharing *Sharing) (*Store, error) {
 		s.Close()
 		return nil, err
 	}
+	context.AfterFunc(s.bus.Broken, s.conn.Close) // which ends the wait for an answer
 	return s, nil
 }
 
@@ -69,17 +74,17 @@ func (s *Sharing) configure(o *server.Options) {
 }
 
 // Address returns where, on loopback, the others' connections are to be led.
-func (s *Store) Address() net.Addr { return s.bus.Server().ClusterAddr() }
+func (s *Store) Address() net.Addr { return s.bus.Server.ClusterAddr() }
 
 // Leads reports whether JetStream has elected this Store. It may be out of date.
 func (s *Store) Leads() bool {
-	return s.replicas == 1 || s.bus.Server().JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, streamName)
+	return s.replicas == 1 || s.bus.Server.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, streamName)
 }
 
-// Err reports a Store that has given up for good.
+// Err reports a Store that can write nothing more until it is opened again.
 func (s *Store) Err() error {
-	if !s.bus.Server().JetStreamEnabled() {
-		return errors.New("the log cannot be written; its disk may be full")
+	if cause := context.Cause(s.bus.Broken); cause != nil {
+		return fmt.Errorf("%w: %w", ErrUnwritable, cause)
 	}
 	return nil
 }

@@ -6,8 +6,10 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/motley/motley/internal/auth"
 	"github.com/motley/motley/internal/durable"
@@ -17,6 +19,7 @@ import (
 // A node keeps a backup of the catalog if it is asked to, and always knows who else does.
 const (
 	copyName = "catalog.backup"
+	markName = "catalog.mark"
 
 	// A restored manager replaces the copy with what may be older, so the last one stays until an admin confirms.
 	asideName = "catalog.before-restore.backup"
@@ -58,10 +61,25 @@ func (m *member) writeCopy(r *http.Request) error {
 	} else {
 		err = extend(m.path(copyName), at, r.Body)
 	}
-	if err == nil {
-		m.state.change(func(s *state) { s.Mark = r.URL.Query().Get("mark") })
+	if err != nil {
+		return err
 	}
-	return err
+	return m.keepMark(r.URL.Query().Get("mark"))
+}
+
+// keepMark writes in place, which is quick and works on a full disk. A torn mark counts as none.
+func (m *member) keepMark(mark string) error {
+	f, err := os.OpenFile(m.path(markName), os.O_WRONLY|os.O_CREATE|os.O_SYNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(f, "%-127s\n", mark)
+	return errors.Join(err, f.Close())
+}
+
+func (m *member) lastMark() string {
+	text, _ := os.ReadFile(m.path(markName)) // a new node has none
+	return url.QueryEscape(strings.TrimSpace(string(text)))
 }
 
 // extend adds to a file that has a size.

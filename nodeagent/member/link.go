@@ -1,7 +1,6 @@
 package member
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -60,7 +59,7 @@ func (m *member) greet(ctx context.Context) (api.Welcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	defer m.manager.Close() // after a sleep or a move, a kept connection would only hang
-	ctx = api.WithHeader(ctx, http.Header{api.ProtocolHeader: {fmt.Sprintf(api.ProtocolFormat, api.OldestProtocol, api.Protocol)}, api.MarkHeader: {m.state.get().Mark}})
+	ctx = api.WithHeader(ctx, http.Header{api.ProtocolHeader: {fmt.Sprintf(api.ProtocolFormat, api.OldestProtocol, api.Protocol)}, api.MarkHeader: {m.lastMark()}})
 	welcome, err := api.Do(ctx, m.manager, api.SayHello, m.hello)
 	if err == nil && welcome.Restored {
 		err = m.setCopyAside()
@@ -86,11 +85,14 @@ func (m *member) connect(ctx context.Context) error {
 	}
 	m.joined, m.hello.Name, m.hello.AnyName = true, welcome.Name, false
 	err = m.state.save(func(s *state) {
-		s.Name, s.Rack, s.TicketKey, s.Mark = welcome.Name, m.hello.Rack, welcome.TicketKey, cmp.Or(welcome.Mark, s.Mark)
+		s.Name, s.Rack, s.TicketKey = welcome.Name, m.hello.Rack, welcome.TicketKey
 		if named := m.manager.Managers(); len(named) > 0 {
 			s.Managers = slices.Compact(append([]string{m.manager.Address()}, named...))
 		}
 	})
+	if err == nil && welcome.Mark != "" {
+		err = m.keepMark(welcome.Mark)
+	}
 	if err != nil { // a member with a full disk must still serve what it has
 		m.Log.Error("the node's settings were not saved", "error", err)
 	}

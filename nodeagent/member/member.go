@@ -87,7 +87,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	m.state.change(func(s *state) { s.Listen = listener.Addr().String() })
+	m.state.state.Listen = listener.Addr().String()
 	m.hello.Address = service.WithPort(m.Advertise, listener.Addr())
 
 	ctx, stop := context.WithCancelCause(ctx)

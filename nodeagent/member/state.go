@@ -18,7 +18,6 @@ type state struct {
 	Disks    []string     `json:"disks"`
 
 	TicketKey []byte         `json:"ticket_key"`
-	Mark      string         `json:"mark"`
 	Directory wire.Directory `json:"directory"`
 }
 
@@ -39,13 +38,6 @@ func (f *stateFile) get() state {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.state
-}
-
-// change makes a change that waits for the next save.
-func (f *stateFile) change(change func(*state)) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	change(&f.state)
 }
 
 func (f *stateFile) save(change func(*state)) error {

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"iter"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -127,10 +128,8 @@ func (c *Client) persist(ctx context.Context, effect api.Effect, request func() 
 			return false, err
 		case !c.reached.Load() && c.conn.Managers() == nil:
 			return time.Since(began) < firstPatience, err
-		case unsent && c.Warn != nil && unreachable.Electing:
-			c.Warn(errors.New("waiting for a manager to lead"))
 		case unsent && c.Warn != nil:
-			c.Warn(errors.New("waiting for the manager to come back"))
+			c.Warn(errors.New(strings.TrimSuffix("waiting for the manager to come back: "+unreachable.Excuse, ": ")))
 		}
 		return true, err
 	})

@@ -43,6 +43,9 @@ func (r *Rig) StartRestored(ctx context.Context) error {
 	return r.logIn(ctx)
 }
 
+// Launch starts a process, and waits for nothing.
+func (r *Rig) Launch(name string, args ...string) error { return r.launch(name, args) }
+
 // Leader returns the name of the process that leads.
 func (r *Rig) Leader(ctx context.Context) (name string, err error) {
 	managers, err := r.Managers(ctx)
