@@ -22,6 +22,7 @@ import (
 	"github.com/motley/motley/internal/auth"
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
+	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/sdk/client"
 )
 
@@ -70,6 +71,11 @@ func TestTheManagersPortRefusesBadCredentials(t *testing.T) {
 		if greeting, _ := io.ReadAll(must(conn.Dial(ctx, api.BusProtocol))); len(greeting) > 0 {
 			t.Errorf("the bus said %q", greeting)
 		}
+		refusedWith(t, second(conn.Get(ctx, "/managers/catalog")), "only for the cluster's managers")
+	}
+	refusedWith(t, second(user.Backup(ctx)), "role admin, not user")
+	for _, token := range []string{c.Token, userToken, must(c.CreateToken(ctx, client.TokenSpec{Role: api.Agent})).Text} {
+		c.refuses("manager --data y --listen 127.0.0.1:0 --join "+token, "needs a token with the role manager")
 	}
 
 	// Revocation ends a call that is waiting.
@@ -121,6 +127,12 @@ func TestADataPortRefusesBadTickets(t *testing.T) {
 	}
 	refusedWith(t, second(pieces.Write(ctx, good, strings.NewReader("x"), 1)), "no valid ticket")
 	refusedWith(t, second(peers.Do(ctx, good.Node, http.MethodPost, "/v1/shuffle/1", nil, 0)), "no valid ticket")
+
+	for _, method := range []string{http.MethodGet, http.MethodPut} {
+		for _, path := range []string{wire.CopyPath, wire.DirectoryPath} {
+			refusedWith(t, second(peers.Do(ctx, good.Node, method, path, nil, 0)), "no valid ticket")
+		}
+	}
 
 	c.run("token revoke ann")
 	refusesSoon(good, "revoked")

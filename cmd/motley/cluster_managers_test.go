@@ -1,7 +1,12 @@
 package main
 
 import (
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -154,4 +159,53 @@ func TestEveryProcessRestartsInTurn(t *testing.T) {
 	if !slices.EqualFunc(before, c.stripes("/in"), same) {
 		t.Error("pieces have moved")
 	}
+}
+
+func TestAFollowerSendsCallersOnAndCatchesUp(t *testing.T) {
+	c := newCluster(t, "a")
+	ctx := t.Context()
+	c.check(c.AddManagers(ctx, "m2", "m3"))
+	leader := c.leader()
+	followers := slices.DeleteFunc([]string{rig.Manager, "m2", "m3"}, func(m string) bool { return m == leader })
+
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(must(os.ReadFile(c.path(rig.Manager, "ca.pem"))))
+	web := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+	for path, want := range map[string]string{"/healthz": "ok", "/readyz": "not ready", "/metrics": "does not lead", "/": "<html"} {
+		c.until("a follower answers "+path, func() bool {
+			resp, err := web.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, "https://"+c.connTo(followers[0]).Address()+path, nil)))
+			c.check(err)
+			defer resp.Body.Close()
+			return strings.Contains(string(must(io.ReadAll(resp.Body))), want)
+		})
+	}
+	if greeting, _ := io.ReadAll(must(c.connTo(leader).Dial(ctx, managers.LogProtocol))); len(greeting) > 0 {
+		t.Errorf("the log said %q to an admin", greeting)
+	}
+
+	// So much changes while one is away that the log no longer has it all, and the node needs new snapshots.
+	c.Kill(followers[0])
+	conn, last := c.connTo(followers[1]), ""
+	intent := must(api.Insist(ctx, conn, api.OpenUpload, api.PolicyChange{Path: "/"}, time.Minute))
+	for batch := 0; batch < 36; batch++ {
+		commit := api.Commit{Intent: intent.ID}
+		for range api.MaxBatch {
+			last = fmt.Sprint("/", batch, "/", strings.Repeat(rand.Text(), 9))
+			commit.Folders = append(commit.Folders, last+"/"+strings.Repeat("x", 200))
+		}
+		must(api.Insist(ctx, conn, api.CommitUpload, commit, time.Minute))
+	}
+	before := len(c.log(followers[0]))
+	c.check(c.Restart(ctx, followers[0]))
+	c.until("it has fetched the catalog", func() bool { return strings.Contains(c.log(followers[0])[before:], "catalog fetched") })
+
+	// With all three lost, the node's copy has everything.
+	c.keepKey()
+	c.awaitCopies(1)
+	node := must(c.Nodes(ctx))[0]
+	c.Kill("m2", "m3")
+	c.loseManager()
+	c.run("manager restore --data manager --key key --node " + node.Address)
+	c.check(c.StartRestored(ctx))
+	c.run("fs stat " + last)
 }

@@ -26,7 +26,7 @@ func (f *findings) checkSafeguards(status client.ClusterStatus) {
 	}
 	for _, c := range status.Copies {
 		if c.Problem != "" {
-			f.add("backup", c.Node, "it cannot keep a copy of the catalog: "+c.Problem, "make room in its data folder")
+			f.add("backup", c.Node, "its copy of the catalog is not kept up: "+c.Problem, "make room in its data folder, or in the manager's")
 		} else if age := status.Now.Sub(c.Time); !c.Time.IsZero() && age > oldCopy {
 			f.add("backup", c.Node, fmt.Sprintf("its copy of the catalog is %s old", age.Round(time.Second)), "look for the cause in the manager's log; meanwhile run 'motley backup FILE'")
 		}

@@ -3,7 +3,9 @@ package auth
 import (
 	"bytes"
 	"encoding/hex"
+	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 )
@@ -36,6 +38,25 @@ func FuzzOnlyTheTicketThatWasGivenPasses(f *testing.F) {
 		genuine := ticket == given && bytes.Equal(bytes.TrimRight(otherKey, "\x00"), key) && Right(right) == ReadPiece && subject == "p"
 		if got, err := ReadTicket(ticket, otherKey, Right(right), subject); err == nil && (!genuine || got != pass) || err != nil && genuine && len(otherKey) == len(key) {
 			t.Errorf("got %v, %v", got, err)
+		}
+	})
+}
+
+func FuzzParseRecoveryKey(f *testing.F) {
+	key, err := OpenKey(filepath.Join(f.TempDir(), "key"))
+	if err != nil {
+		f.Fatal(err)
+	}
+	text := key.RecoveryKey()
+	if got, err := ParseRecoveryKey(" " + strings.ToUpper(text[:40]) + "\r\n" + text[40:]); err != nil || got.Cluster() != key.Cluster() {
+		f.Fatalf("a key copied by hand gave %v", err)
+	}
+	for _, seed := range []string{text, text[:len(text)-1], text + "0", recoveryPrefix, recoveryPrefix + strings.Repeat("0", 72)} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if got, err := ParseRecoveryKey(text); err == nil && !strings.EqualFold(got.RecoveryKey(), strings.Join(strings.Fields(text), "")) {
+			t.Errorf("%q passed for another key", text)
 		}
 	})
 }

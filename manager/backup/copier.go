@@ -41,6 +41,7 @@ type Copier struct {
 	logged   journal.Position // of the last entry
 	behind   time.Time        // since when no node has had that, or zero
 	current  extent
+	trouble  error // why there is none
 	mirrors  map[peer.ID]*mirror
 	vacant   bool                  // a node has come up that may be needed
 	problems map[peer.ID]time.Time // when a node last failed to keep a copy
@@ -125,12 +126,14 @@ func (c *Copier) Run(ctx context.Context) error {
 	background.Go(func() { c.keepMirrors(ctx) })
 	background.Go(func() { c.keepNodesTold(ctx) })
 	for ctx.Err() == nil {
-		complained := false
 		err := retry.For(ctx, retry.Ever, func() (again bool, err error) {
-			if err = c.spool(ctx); err != nil && ctx.Err() == nil && !complained {
-				complained = true
-				c.Log.Error("the catalog cannot be copied to nodes; still trying", "error", err)
-			}
+			err = c.spool(ctx)
+			c.change(func() {
+				if err != nil && ctx.Err() == nil && c.trouble == nil {
+					c.Log.Error("the catalog cannot be copied to nodes", "error", err)
+				}
+				c.trouble = err
+			})
 			return !errors.Is(err, catalog.ErrDamaged), err
 		})
 		if errors.Is(err, catalog.ErrDamaged) {
@@ -158,7 +161,7 @@ func (c *Copier) spool(ctx context.Context) error {
 		return fmt.Errorf("take a snapshot: %w", err)
 	}
 	for limit := w.offset + max(w.offset, leastTailBytes); ; {
-		c.change(func() { c.current = extent{file, w.offset, stamp} })
+		c.change(func() { c.current, c.trouble = extent{file, w.offset, stamp}, nil })
 		if err := c.await(ctx, func() bool { return len(c.pending) > 0 }); err != nil || w.offset > limit {
 			return err
 		}

@@ -183,8 +183,8 @@ func (c *Copier) Copies() (all []api.Copy) {
 		if m.has.size > 0 && m.has.stamp.Position >= c.logged {
 			described.Time = now.UTC()
 		}
-		if m.problem != nil {
-			described.Problem = m.problem.Error()
+		if problem := cmp.Or(c.trouble, m.problem); problem != nil {
+			described.Problem = problem.Error()
 		}
 		all = append(all, described)
 	}

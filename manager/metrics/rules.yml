@@ -8,6 +8,13 @@ groups:
         annotations:
           summary: The manager at {{ $labels.instance }} cannot be scraped.
           description: Start it. If it runs, the token may have expired; make another with motley metrics scrape-config.
+      - alert: MotleyCatalogNotCopied
+        expr: motley_jobs_active unless on (instance) motley_catalog_copy_age_seconds < 300
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: No node has a current copy of the catalog.
+          description: motley doctor says why. Meanwhile, run motley backup.
       - alert: MotleyNodeDown
         expr: motley_node_state{state=~"down|unreachable"} == 1
         for: 5m
