@@ -16,6 +16,21 @@ tests:
               description: Start it. If it runs, the token may have expired; make another with motley metrics scrape-config.
   - interval: 1m
     input_series:
+      - {series: 'motley_jobs_active{instance="m:1"}', values: 0x60}
+      - {series: 'motley_catalog_copy_age_seconds{instance="m:1",node="a"}', values: 900x60}
+      - {series: 'motley_jobs_active{instance="m:2"}', values: 0x60}
+      - {series: 'motley_catalog_copy_age_seconds{instance="m:2",node="a"}', values: 0x60}
+    alert_rule_test:
+      - {alertname: MotleyCatalogNotCopied, eval_time: 0m}
+      - alertname: MotleyCatalogNotCopied
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {instance: 'm:1', severity: warning}
+            exp_annotations:
+              summary: No node has a current copy of the catalog.
+              description: motley doctor says why. Meanwhile, run motley backup.
+  - interval: 1m
+    input_series:
       - {series: 'motley_node_state{node="a",state="down"}', values: 1x60}
       - {series: 'motley_node_state{node="b",state="paused"}', values: 1x60}
     alert_rule_test:
