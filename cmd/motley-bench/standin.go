@@ -92,7 +92,8 @@ func (n *standIn) join(ctx context.Context) error {
 	}
 	session, hangUp := context.WithCancel(ctx)
 	conn, err := nats.Connect("", nats.InProcessServer(dialed{raw}), nats.Token(welcome.BusPassword), nats.CustomInboxPrefix(wire.Inbox.Of(n.id)),
-		nats.NoReconnect(), nats.Timeout(time.Minute), nats.ClosedHandler(func(*nats.Conn) { hangUp() }))
+		nats.NoReconnect(), nats.Timeout(time.Minute), nats.ClosedHandler(func(*nats.Conn) { hangUp() }),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})) // which would print a line for each node at a restart
 	if err != nil {
 		hangUp()
 		return err

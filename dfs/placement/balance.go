@@ -2,6 +2,7 @@ package placement
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/motley/motley/internal/layout"
@@ -17,6 +18,7 @@ const (
 
 // Count adds a stripe to the totals that Balance and Gather go by.
 func (s *Survey) Count(stripe layout.Stripe) {
+	s.lightest = 0
 	for _, p := range stripe.Pieces {
 		if i, ok := s.index[p.Node.ID]; ok && p.Block < stripe.Data {
 			size := stripe.BlockSize(p.Block)
@@ -50,15 +52,16 @@ func (s *Survey) Balance(stripe layout.Stripe, shape layout.Shape, gathered bool
 	if slices.ContainsFunc(stripe.Pieces, func(p layout.Piece) bool { return !s.Readable(p) }) {
 		return Move{}, false
 	}
-	inRack := rackCounts(s.nodes, stripe.Pieces)
+	inRack := s.rackCounts(stripe.Pieces)
 	for i, p := range stripe.Pieces {
 		size, from := stripe.BlockSize(p.Block), s.index[p.Node.ID]
 		crowd := inRack[s.nodes[from].Rack]
-		if crowd <= rackLimit(shape) && p.Block >= shape.Data {
-			continue
+		maySpread := crowd > rackLimit(shape) && !s.oneRack
+		if !maySpread && (p.Block >= shape.Data || !s.overloaded(from)) {
+			continue // without looking at every node
 		}
 		others := slices.Delete(slices.Clone(stripe.Pieces), i, i+1)
-		to := s.leastLoaded(eligible(s.nodes, shape, size, others, nil))
+		to := newOpening(s.nodes, shape, size, others, nil).best(func(node int) float64 { return -s.load(node, 1) })
 		if to < 0 || to == from || s.nodes[to].nearlyFull() {
 			continue
 		}
@@ -75,6 +78,7 @@ func (s *Survey) Balance(stripe layout.Stripe, shape layout.Shape, gathered bool
 			s.dataBytes[from], s.dataBytes[to] = s.dataBytes[from]-size, s.dataBytes[to]+size
 		}
 		s.nodes[to].UsedBytes += size
+		s.lightest = 0
 		return Move{p.Block, s.nodes[to].ID, []layout.Piece{p}}, true
 	}
 	return Move{}, false
@@ -88,12 +92,15 @@ func (s *Survey) load(node int, more int64) float64 {
 	return float64(s.dataBytes[node]+more) / s.nodes[node].Speed
 }
 
-func (s *Survey) leastLoaded(candidates []Node) int {
-	best := -1
-	for _, n := range candidates {
-		if i := s.index[n.ID]; best < 0 || s.load(i, 1) < s.load(best, 1) {
-			best = i
+// overloaded reports whether some other node may be so much less loaded as to take data from this one.
+func (s *Survey) overloaded(node int) bool {
+	if s.lightest == 0 {
+		s.lightest = math.Inf(1)
+		for i, n := range s.nodes {
+			if n.Takes(0) && !n.nearlyFull() {
+				s.lightest = min(s.lightest, s.load(i, 1))
+			}
 		}
 	}
-	return best
+	return s.lightest*(1+imbalance) < s.load(node, 0)
 }

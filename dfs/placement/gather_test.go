@@ -82,7 +82,7 @@ func (w *world) apply(shifts ...Shift) {
 
 // rackLosses returns the most pieces that go with one rack, with two, and so on.
 func (w *world) rackLosses(s Stored) (losses []int) {
-	counts := slices.Sorted(maps.Values(rackCounts(w.nodes, s.Pieces)))
+	counts := slices.Sorted(maps.Values(NewSurvey(nil, w.nodes).rackCounts(s.Pieces)))
 	for lost := 0; len(losses) < len(s.Pieces); losses = append(losses, lost) {
 		if last := len(counts) - 1; last >= 0 {
 			lost, counts = lost+counts[last], counts[:last]
@@ -103,7 +103,7 @@ func (w *world) fetches() (sum peer.Traffic) {
 				switch {
 				case holds(copies, n.ID):
 					here += r.Bytes
-				case rackCounts(w.nodes, copies)[n.Rack] > 0:
+				case NewSurvey(nil, w.nodes).rackCounts(copies)[n.Rack] > 0:
 					t.InRackBytes += r.Bytes
 				default:
 					t.CrossRackBytes += r.Bytes

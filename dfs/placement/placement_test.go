@@ -99,7 +99,7 @@ func TestMovesEndWithEveryStripeSafe(t *testing.T) {
 			}
 		}
 		for _, s := range stripes {
-			if !NewSurvey(&placer, nodes).Settled(s, shape) || slices.Max(slices.Collect(maps.Values(rackCounts(nodes, s.Pieces)))) > shape.Tolerance() {
+			if !NewSurvey(&placer, nodes).Settled(s, shape) || slices.Max(slices.Collect(maps.Values(NewSurvey(nil, nodes).rackCounts(s.Pieces)))) > shape.Tolerance() {
 				t.Fatalf("seed %d: ended with %+v", seed, s.Pieces)
 			}
 		}

@@ -42,9 +42,9 @@ const (
 const fillThreshold = 0.9
 
 // Takes reports whether n can be given a piece of size bytes.
-func (n Node) Takes(size int64) bool { return n.Presence == Up && !n.Leaving && n.FreeBytes > size }
+func (n *Node) Takes(size int64) bool { return n.Presence == Up && !n.Leaving && n.FreeBytes > size }
 
-func (n Node) nearlyFull() bool {
+func (n *Node) nearlyFull() bool {
 	return float64(n.UsedBytes) > fillThreshold*float64(n.UsedBytes+n.FreeBytes)
 }
 
@@ -52,8 +52,14 @@ func (n Node) nearlyFull() bool {
 // follow data blocks, so those go to nodes in the ratio of their speeds. Parity
 // is rarely read, and goes in the inverse ratio. The zero Placer is ready.
 type Placer struct {
-	// How many bytes each node is owed, to keep to those ratios.
-	dataCredit, parityCredit map[peer.ID]float64
+	accounts map[peer.ID]*account
+	lined    []*account // in the order of the last choice's nodes, which spares the next a lookup for each
+}
+
+// An account is how many bytes a node is owed, to keep to those ratios.
+type account struct {
+	node         peer.ID
+	data, parity float64
 }
 
 // Place returns the pieces that v lacks, data first, as far as nodes allow.
@@ -61,11 +67,10 @@ func (p *Placer) Place(nodes []Node, v layout.Vacancy) (placed []layout.Piece) {
 	held := slices.Clone(v.Held)
 	for block := range v.Shape.Blocks() {
 		for copies(held, block) < v.Shape.Copies {
-			candidates := eligible(nodes, v.Shape, v.Shape.BlockSize(v.Size, block), held, v.Avoid)
-			if len(candidates) == 0 {
+			node, found := p.choose(newOpening(nodes, v.Shape, v.Shape.BlockSize(v.Size, block), held, v.Avoid), block >= v.Shape.Data)
+			if !found {
 				return placed
 			}
-			node := p.choose(nodes, candidates, block >= v.Shape.Data, v.Shape.BlockSize(v.Size, block))
 			piece := layout.Piece{Block: block, Node: peer.Peer{ID: node}}
 			held, placed = append(held, piece), append(placed, piece)
 		}
@@ -82,75 +87,57 @@ func copies(pieces []layout.Piece, block int) (n int) {
 	return n
 }
 
-// eligible returns the nodes that are best fitted to join those that hold a
-// stripe: first by rack, then by room.
-func eligible(nodes []Node, shape layout.Shape, size int64, held []layout.Piece, avoid []peer.ID) (best []Node) {
-	inRack := rackCounts(nodes, held)
-	least := 0
-	for _, n := range nodes {
-		if !n.Takes(size) || slices.Contains(avoid, n.ID) || holds(held, n.ID) {
-			continue
-		}
-		penalty := 2 * max(inRack[n.Rack]+1-rackLimit(shape), 0)
-		if n.nearlyFull() {
-			penalty++
-		}
-		if len(best) == 0 || penalty < least {
-			best, least = best[:0], penalty
-		}
-		if penalty == least {
-			best = append(best, n)
+// accountsOf returns the account of each node.
+func (p *Placer) accountsOf(nodes []Node) []*account {
+	if len(p.lined) != len(nodes) {
+		p.lined = make([]*account, len(nodes))
+	}
+	for i, a := range p.lined {
+		if id := nodes[i].ID; a == nil || a.node != id {
+			if p.accounts == nil {
+				p.accounts = map[peer.ID]*account{}
+			}
+			if p.accounts[id] == nil {
+				p.accounts[id] = &account{node: id}
+			}
+			p.lined[i] = p.accounts[id]
 		}
 	}
-	return best
+	return p.lined
 }
 
-func holds(pieces []layout.Piece, node peer.ID) bool {
-	return slices.ContainsFunc(pieces, func(p layout.Piece) bool { return p.Node.ID == node })
-}
-
-func rackLimit(shape layout.Shape) int { return max(shape.Tolerance(), 1) }
-
-func rackCounts(nodes []Node, pieces []layout.Piece) map[string]int {
-	counts := map[string]int{}
-	for _, n := range nodes {
-		if holds(pieces, n.ID) {
-			counts[n.Rack]++
+// choose shares a piece's bytes of credit among the nodes, and charges it to the one
+// that is owed the most of those that fit best.
+func (p *Placer) choose(o opening, parity bool) (_ peer.ID, found bool) {
+	if !o.fillable() {
+		return "", false
+	}
+	nodes, size, accounts := o.nodes, float64(o.size), p.accountsOf(o.nodes)
+	stake := func(i int) (credit *float64, weight float64) {
+		if parity {
+			return &accounts[i].parity, 1 / nodes[i].Speed
 		}
-	}
-	return counts
-}
-
-// choose shares size bytes of credit among nodes, and charges it to the
-// candidate that is owed the most.
-func (p *Placer) choose(nodes, candidates []Node, parity bool, size int64) peer.ID {
-	if p.dataCredit == nil {
-		p.dataCredit, p.parityCredit = map[peer.ID]float64{}, map[peer.ID]float64{}
-	}
-	credit, weight := p.dataCredit, func(n Node) float64 { return n.Speed }
-	if parity {
-		credit, weight = p.parityCredit, func(n Node) float64 { return 1 / n.Speed }
+		return &accounts[i].data, nodes[i].Speed
 	}
 	var total float64
-	for _, n := range nodes {
-		if n.Takes(size) {
-			total += weight(n)
+	for i := range nodes {
+		if _, weight := stake(i); nodes[i].Takes(o.size) {
+			total += weight
 		}
 	}
 	// A debt that racks or width never let a node repay is forgiven, or it would
 	// decide where the next file goes.
-	limit := 4 * float64(size)
-	for _, n := range nodes {
-		if n.Takes(size) {
-			credit[n.ID] = min(max(credit[n.ID], -limit), limit) + float64(size)*weight(n)/total
+	limit := 4 * size
+	for i := range nodes {
+		if credit, weight := stake(i); nodes[i].Takes(o.size) {
+			*credit = min(max(*credit, -limit), limit) + size*weight/total
 		}
 	}
-	best := candidates[0].ID
-	for _, n := range candidates {
-		if credit[n.ID] > credit[best] {
-			best = n.ID
-		}
-	}
-	credit[best] -= float64(size)
-	return best
+	best := o.best(func(i int) float64 {
+		credit, _ := stake(i)
+		return *credit
+	})
+	credit, _ := stake(best)
+	*credit -= size
+	return nodes[best].ID, true
 }

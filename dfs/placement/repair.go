@@ -23,15 +23,18 @@ type Survey struct {
 	index  map[peer.ID]int
 
 	allSpeed float64 // of the nodes that are to hold data
+	oneRack  bool
 
 	// Of the stripes that have been counted.
 	dataBytes             []int64 // on each node
 	allData, largestBlock int64
+	lightest              float64 // no node that could take more has a lower load; 0 until it is known
 }
 
 // NewSurvey starts a survey of a cluster.
 func NewSurvey(placer *Placer, nodes []Node) *Survey {
 	s := &Survey{placer: placer, nodes: slices.Clone(nodes), index: map[peer.ID]int{}, dataBytes: make([]int64, len(nodes))}
+	s.oneRack = !slices.ContainsFunc(nodes, func(n Node) bool { return n.Rack != nodes[0].Rack })
 	for i, n := range nodes {
 		if s.index[n.ID] = i; n.Presence != Gone && !n.Leaving {
 			s.allSpeed += n.Speed
@@ -45,6 +48,16 @@ func (s *Survey) node(p layout.Piece) Node {
 		return s.nodes[i]
 	}
 	return Node{}
+}
+
+func (s *Survey) rackCounts(pieces []layout.Piece) map[string]int {
+	counts := map[string]int{}
+	for _, p := range pieces {
+		if i, ok := s.index[p.Node.ID]; ok {
+			counts[s.nodes[i].Rack]++
+		}
+	}
+	return counts
 }
 
 // Readable reports whether p can be read now.
@@ -105,11 +118,10 @@ func (s *Survey) replace(stripe layout.Stripe, shape layout.Shape, block int, st
 		}
 	}
 	size := stripe.BlockSize(block)
-	candidates := eligible(s.nodes, shape, size, staying, avoid)
-	if len(candidates) == 0 {
+	to, found := s.placer.choose(newOpening(s.nodes, shape, size, staying, avoid), block >= shape.Data)
+	if !found {
 		return Move{}, false
 	}
-	to := s.placer.choose(s.nodes, candidates, block >= shape.Data, size)
 	s.nodes[s.index[to]].FreeBytes -= size
 	return Move{block, to, filter(stripe.Pieces, func(p layout.Piece) bool { return p.Node.ID == to })}, true
 }
@@ -130,7 +142,7 @@ func (s *Survey) surplus(stripe layout.Stripe, shape layout.Shape, block int) []
 
 // mostCrowded returns which of pieces shares its rack with the most others.
 func (s *Survey) mostCrowded(pieces []layout.Piece) (worst int) {
-	inRack := rackCounts(s.nodes, pieces)
+	inRack := s.rackCounts(pieces)
 	for i, p := range pieces {
 		if inRack[s.node(p).Rack] > inRack[s.node(pieces[worst]).Rack] {
 			worst = i

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"maps"
+	"slices"
 
 	"github.com/motley/motley/dfs/placement"
 	"github.com/motley/motley/internal/api"
@@ -98,8 +99,8 @@ func (tx *Tx) AddStripes(file layout.FileID, stripes []layout.Stripe) error {
 	for _, s := range stripes {
 		checksums, _ := binary.Append(nil, binary.LittleEndian, s.Checksums) // their size is fixed
 		id := tx.insert("INSERT INTO stripes (file, start, size, data, parity, checksums) VALUES (?, ?, ?, ?, ?, ?)", file, s.Offset, s.Size, s.Data, s.Parity, checksums)
-		margin := s.Margin(func(p layout.Piece) bool { return tx.AddPiece(StripeID(id), p, s.BlockSize(p.Block)) })
-		if margin < min(len(s.Pieces)-s.Data, 1) {
+		added := tx.AddPieces(StripeID(id), s)
+		if s.Margin(func(p layout.Piece) bool { return slices.Contains(added, p) }) < min(len(s.Pieces)-s.Data, 1) {
 			return api.Conflict("a node that held some of the new pieces has been removed; try again")
 		}
 	}
@@ -113,10 +114,20 @@ func (tx *Tx) DropStripes(file layout.FileID) []Shard {
 	return shards
 }
 
-// AddPiece adds a piece to a stripe, unless its node has meanwhile been removed.
-func (tx *Tx) AddPiece(stripe StripeID, p layout.Piece, size int64) (added bool) {
-	return tx.exec("INSERT INTO pieces (stripe, node, id, block, size) SELECT ?, id, ?, ?, ? FROM nodes WHERE id = ? AND mode != 'removed'",
-		stripe, p.ID, p.Block, size, p.Node.ID) > 0
+// AddPieces gives a stripe the pieces of s, which share an intent, and returns them. It
+// leaves out those whose node has meanwhile been removed.
+func (tx *Tx) AddPieces(stripe StripeID, s layout.Stripe) (added []layout.Piece) {
+	// With a subquery or a trigger, SQLite would copy every page that each insert touches.
+	for _, p := range s.Pieces {
+		if tx.number("SELECT mode != 'removed' FROM nodes WHERE id = ?", p.Node.ID) != 0 {
+			tx.exec("INSERT INTO pieces (stripe, node, id, block, size) VALUES (?, ?, ?, ?, ?)", stripe, p.Node.ID, p.ID, p.Block, s.BlockSize(p.Block))
+			added = append(added, p)
+		}
+	}
+	if len(added) > 0 {
+		tx.exec("UPDATE intents SET pieces = pieces + ? WHERE id = ?", len(added), added[0].ID.Intent())
+	}
+	return added
 }
 
 // DropPiece takes a piece from its stripe.

@@ -174,27 +174,7 @@ func (s *Server) startPlan(j *runningJob, p plan.Job, step int) (*manager.Job, e
 	if err != nil {
 		return nil, err
 	}
-	return s.manager.Submit(submitted, s.recorder(j, step == working && j.Run == 0)), nil
-}
-
-// recorder logs records without holding up the next task. A crash can then lose
-// only the last few, whose tasks run again.
-func (s *Server) recorder(j *runningJob, forRestart bool) func([]core.Record) {
-	return func(records []core.Record) {
-		s.catalog.Queue(func(tx *catalog.Tx) error {
-			for _, r := range records {
-				if tx.AddAttempt(j.ID, r); forRestart && r.Outcome != wire.Running {
-					tx.AddRecord(r)
-				}
-				if j.keep != nil && r.Outcome == wire.Succeeded {
-					if err := j.keep(tx, r); err != nil {
-						return err
-					}
-				}
-			}
-			return nil
-		})
-	}
+	return s.manager.Submit(submitted, (&recorder{catalog: s.catalog, job: j, forRestart: step == working && j.Run == 0}).add), nil
 }
 
 // finish publishes a job's output and records its end, in one step, unless the manager

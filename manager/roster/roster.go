@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/motley/motley/dfs/placement"
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/auth"
 	"github.com/motley/motley/internal/peer"
@@ -46,9 +45,11 @@ type Roster struct {
 	authority *auth.Authority
 	grace     time.Duration
 
-	mu    sync.Mutex
-	nodes map[peer.ID]*Node
-	keys  map[peer.ID][]byte
+	mu      sync.Mutex
+	nodes   map[peer.ID]*Node
+	keys    map[peer.ID][]byte
+	members []*Node // by name
+	storage storage
 }
 
 // New returns a roster of nodes that are not connected yet. One that has been
@@ -73,6 +74,12 @@ func (r *Roster) Put(stored catalog.Node) {
 	if n.Node = stored; n.Mode == api.Removed && n.session != nil {
 		n.session.hangUp()
 	}
+	r.members = slices.DeleteFunc(r.members, func(other *Node) bool { return other == n })
+	if n.Mode != api.Removed {
+		i, _ := slices.BinarySearchFunc(r.members, n.Name, func(other *Node, name string) int { return cmp.Compare(other.Name, name) })
+		r.members = slices.Insert(r.members, i, n)
+	}
+	r.storage = storage{}
 }
 
 // SetBlocked notes why a node's data port cannot be reached, or that it can.
@@ -95,15 +102,13 @@ func (r *Roster) Node(id peer.ID) (Node, bool) {
 }
 
 // Members returns the nodes that have not been removed, by name.
-func (r *Roster) Members() (members []Node) {
+func (r *Roster) Members() []Node {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, n := range r.nodes {
-		if n.Mode != api.Removed {
-			members = append(members, *n)
-		}
+	members := make([]Node, len(r.members))
+	for i, n := range r.members {
+		members[i] = *n
 	}
-	slices.SortFunc(members, func(a, b Node) int { return cmp.Compare(a.Name, b.Name) })
 	return members
 }
 
@@ -132,7 +137,7 @@ func (r *Roster) Connect(ctx context.Context, id peer.ID) (_ context.Context, le
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if n.session = nil; n.Up {
-			n.Up, n.Since = false, time.Now()
+			n.Up, n.Since, r.storage = false, time.Now(), storage{}
 		}
 		close(s.ended)
 	}, nil
@@ -159,7 +164,7 @@ func (r *Roster) Hear(id peer.ID, report *wire.Report) (connected, arrived bool)
 	}
 	report.Closed = n.Mode != api.Active
 	if arrived = !n.Up; arrived {
-		n.Up, n.Since = true, time.Now()
+		n.Up, n.Since, r.storage = true, time.Now(), storage{}
 	}
 	n.Report, n.session.heard, n.Skew = *report, time.Now(), 0
 	if clock := report.Self.Clock; !clock.IsZero() {
@@ -194,35 +199,4 @@ func (r *Roster) Peer(id peer.ID, pass auth.Pass, right auth.Right, subject stri
 		return peer.Peer{ID: id}, false
 	}
 	return peer.Peer{ID: id, Name: n.Name, Rack: n.Rack, Address: n.Address, Ticket: pass.Ticket(r.TicketKey(id), right, subject)}, n.Up
-}
-
-// Storage returns the members as placement sees them, and how many of them are
-// meant to hold pieces.
-func (r *Roster) Storage() (nodes []placement.Node, holders int) {
-	for _, n := range r.Members() {
-		p := placement.Node{
-			ID: n.ID, Rack: n.Rack, Speed: n.Cores * n.Speed, UsedBytes: n.Report.Space.UsedBytes, FreeBytes: n.Report.Space.FreeBytes,
-			Leaving: n.Mode == api.Draining || !n.Stores,
-		}
-		if n.Up {
-			p.Presence = placement.Up
-		} else if time.Since(n.Since) < r.grace {
-			p.Presence = placement.Away
-		}
-		if nodes = append(nodes, p); !p.Leaving {
-			holders++
-		}
-	}
-	return nodes, holders
-}
-
-// Registered returns how many members store pieces. It counts those that are being
-// drained, or else draining one of three nodes would just drop its copies.
-func (r *Roster) Registered() (nodes int) {
-	for _, n := range r.Members() {
-		if n.Stores {
-			nodes++
-		}
-	}
-	return nodes
 }

@@ -27,6 +27,7 @@ type view struct {
 // been counted yet cannot be counted on.
 func (k *Keeper) view() view {
 	nodes, holders := k.Roster.Storage()
+	nodes = slices.Clone(nodes)
 	k.locked(func() {
 		for i, n := range nodes {
 			if s := k.stocks[n.ID]; n.Presence == placement.Up && (s == nil || !s.known) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -27,6 +26,9 @@ const (
 	// A survey reads every stripe, so without a cause there is only one so often.
 	surveyPeriod = 10 * time.Minute
 
+	// longestUnrest is how long a survey may wait for the nodes to stop changing.
+	longestUnrest = 15 * time.Second
+
 	// A job that recurs is a cause too, but may keep the mover busy for only one part in so many.
 	learningRest = 20
 
@@ -45,29 +47,40 @@ func (k *Keeper) Stuck(node peer.ID) (pieces int) {
 	return pieces
 }
 
-// standing sums up what a change in the nodes would call for a survey of.
-func (v view) standing() string {
-	var text strings.Builder
-	for _, n := range v.nodes {
-		fmt.Fprintln(&text, n.ID, n.Rack, n.Speed, n.Presence, n.Leaving, n.FreeBytes > layout.MaxBlockSize)
+// A standing is what a change in the nodes would call for a survey of.
+type standing []placement.Node
+
+func (v view) standing() standing {
+	nodes := slices.Clone(v.nodes)
+	for i, n := range nodes {
+		nodes[i].UsedBytes, nodes[i].FreeBytes = 0, 0
+		if n.FreeBytes > layout.MaxBlockSize {
+			nodes[i].FreeBytes = layout.MaxBlockSize
+		}
 	}
-	return text.String()
+	return nodes
 }
 
 // move is the one block mover. It works in rounds, each after a survey.
 func (k *Keeper) move(ctx context.Context) {
-	var last string
+	var surveyed, previous standing
 	var next, rested time.Time
-	pause := time.Second
+	pause, steady := time.Second, time.Now()
 	service.Every(ctx, movePeriod, func() {
-		v := k.view()
-		var stirred bool
-		k.locked(func() { stirred, k.stirred = k.stirred, false })
-		started := time.Now()
-		if learnt := started.After(rested) && k.hasLearnt(); !learnt && !stirred && v.standing() == last && started.Before(next) {
+		v, started := k.view(), time.Now()
+		// Nodes come and go in crowds, and a survey in the midst of that is soon out of date.
+		current := v.standing()
+		changing := !slices.Equal(current, previous)
+		if previous = current; changing && started.Sub(steady) < longestUnrest {
 			return
 		}
-		last = v.standing()
+		defer func() { steady = time.Now() }()
+		var stirred bool
+		k.locked(func() { stirred, k.stirred = k.stirred, false })
+		if learnt := started.After(rested) && k.hasLearnt(); !learnt && !stirred && slices.Equal(current, surveyed) && started.Before(next) {
+			return
+		}
+		surveyed = current
 		worked, err := k.round(ctx, v)
 		rested = time.Now().Add(learningRest * time.Since(started))
 		if err != nil && ctx.Err() == nil {
@@ -101,13 +114,13 @@ func (k *Keeper) round(ctx context.Context, v view) (worked bool, err error) {
 	var moves errgroup.Group
 	moves.SetLimit(movesPerNode * max(v.holders, 1))
 	var done atomic.Int64
-	standing, checked := v.standing(), time.Now()
+	before, checked := v.standing(), time.Now()
 	for _, do := range tasks {
 		// What has gone wrong since the survey may be more urgent than the rest.
 		if time.Since(checked) > time.Second {
 			stirred := false
 			k.locked(func() { stirred = k.stirred })
-			if checked = time.Now(); stirred || ctx.Err() != nil || k.view().standing() != standing {
+			if checked = time.Now(); stirred || ctx.Err() != nil || !slices.Equal(k.view().standing(), before) {
 				break
 			}
 		}
@@ -277,10 +290,8 @@ func (k *Keeper) apply(ctx context.Context, intent layout.IntentID, s catalog.St
 		for _, p := range old {
 			tx.DropPiece(p)
 		}
-		for _, p := range fresh {
-			if !tx.AddPiece(s.ID, p, s.BlockSize(p.Block)) {
-				return errors.New("the node was removed meanwhile")
-			}
+		if s.Pieces = fresh; len(tx.AddPieces(s.ID, s.Stripe)) < len(fresh) {
+			return errors.New("the node was removed meanwhile")
 		}
 		return nil
 	})

@@ -35,11 +35,11 @@ func (k *Keeper) Recoding(node peer.ID, intent layout.IntentID) (file layout.Fil
 // so that a large file does not hold up repairs.
 func (k *Keeper) convert(ctx context.Context) {
 	var next time.Time
-	var standing string // of the nodes, at the last failure
+	var failed standing // of the nodes, at the last failure
 	pause := time.Second
 	service.Every(ctx, movePeriod, func() {
 		var files []layout.FileID
-		if time.Now().After(next) || k.view().standing() != standing {
+		if time.Now().After(next) || !slices.Equal(k.view().standing(), failed) {
 			k.locked(func() { files, k.toRecode = k.toRecode, nil })
 		}
 		if len(files) == 0 {
@@ -55,7 +55,7 @@ func (k *Keeper) convert(ctx context.Context) {
 			pause = time.Second
 		} else if ctx.Err() == nil {
 			k.Log.Warn("a file's policy was not applied; trying again later", "error", err)
-			next, pause, standing = time.Now().Add(pause), min(2*pause, time.Minute), v.standing()
+			next, pause, failed = time.Now().Add(pause), min(2*pause, time.Minute), v.standing()
 		}
 		k.Stir()
 	})

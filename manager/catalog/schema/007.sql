@@ -7,9 +7,7 @@ ALTER TABLE intents ADD COLUMN pieces INTEGER NOT NULL DEFAULT 0;
 UPDATE intents SET pieces = counted.pieces
 FROM (SELECT substr(id, 1, 16) AS intent, count(*) AS pieces FROM pieces GROUP BY intent) AS counted WHERE intent = id;
 
-CREATE TRIGGER piece_added AFTER INSERT ON pieces
-BEGIN UPDATE intents SET pieces = pieces + 1 WHERE id = substr(new.id, 1, 16); END;
-
+-- AddPieces counts them in. They go in many ways, most of them cascades.
 CREATE TRIGGER piece_dropped AFTER DELETE ON pieces
 BEGIN UPDATE intents SET pieces = pieces - 1 WHERE id = substr(old.id, 1, 16); END;
 
