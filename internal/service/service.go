@@ -106,6 +106,9 @@ func Every(ctx context.Context, period time.Duration, f func()) {
 	}
 }
 
+// spliceBufferSize is small, since a manager has two for every node.
+const spliceBufferSize = 8 << 10
+
 // Splice copies between two connections until either ends or ctx does, and closes both.
 func Splice(ctx context.Context, a, b net.Conn) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -114,7 +117,7 @@ func Splice(ctx context.Context, a, b net.Conn) {
 	for _, ends := range [][2]net.Conn{{a, b}, {b, a}} {
 		copies.Go(func() {
 			defer cancel()
-			_, _ = io.Copy(ends[0], ends[1]) // however it ends, the other side has left
+			_, _ = io.CopyBuffer(ends[0], ends[1], make([]byte, spliceBufferSize)) // however it ends, the other side has left
 		})
 	}
 	<-ctx.Done()

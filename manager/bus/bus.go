@@ -16,6 +16,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/service"
@@ -95,8 +96,13 @@ func (b *Bus) Close() {
 	b.Server.WaitForShutdown()
 }
 
-// Answer answers the questions that nodes ask on a channel, each in a goroutine.
+// answersAtOnce is few, or a crowd of questions would keep nodes' updates from the manager's lock.
+const answersAtOnce = 4
+
+// Answer answers the questions that nodes ask on a channel, a few at a time.
 func Answer[Q, A wire.Message](conn *nats.Conn, log *slog.Logger, channel wire.Channel, answer func(peer.ID, Q) A) error {
+	var answers errgroup.Group
+	answers.SetLimit(answersAtOnce)
 	_, err := conn.Subscribe(channel.OfAll(), func(msg *nats.Msg) {
 		node := wire.Sender(msg.Subject)
 		question, err := wire.Unmarshal[Q](msg.Data)
@@ -105,11 +111,12 @@ func Answer[Q, A wire.Message](conn *nats.Conn, log *slog.Logger, channel wire.C
 			log.Warn("malformed question", "node", node, "error", err)
 			return
 		}
-		go func() {
+		answers.Go(func() error {
 			if err := msg.Respond(wire.Marshal(answer(node, question))); err != nil {
 				log.Debug("question not answered", "node", node, "error", err)
 			}
-		}()
+			return nil
+		})
 	})
 	return err
 }

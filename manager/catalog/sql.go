@@ -42,7 +42,8 @@ func openConn(path string) (*conn, error) {
 		return nil, classify(err)
 	}
 	// The journal makes each change durable, so a commit here need not sync.
-	err = db.Exec("PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -16000")
+	err = db.Exec("PRAGMA busy_timeout = 60000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -16000; " +
+		"PRAGMA journal_size_limit = 64000000") // or the file would stay as large as the largest change
 	return &conn{db, map[string]*sqlite3.Stmt{}}, classify(err)
 }
 

@@ -154,9 +154,6 @@ func (k *Keeper) sweptEverywhere() (times [layout.ShardCount]time.Time) {
 func (k *Keeper) forgetIntents() {
 	swept := k.sweptEverywhere()
 	_ = k.Catalog.Update(func(tx *catalog.Tx) error { // a catalog that fails stops the manager
-		if tx.Unconfirmed() { // so strays have been left
-			return nil
-		}
 		for i, shard := range layout.Shards() {
 			tx.ForgetIntents(shard, time.Now(), swept[i].Add(-auth.TicketLifetime))
 		}

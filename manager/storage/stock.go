@@ -171,9 +171,9 @@ func (k *Keeper) takeStock(ctx context.Context, s *stock, shard catalog.Shard) e
 	if err := k.noteStates(shard.Node, changes); err != nil {
 		return err
 	}
-	unknown, err := k.deleteStrays(ctx, shard, slices.Collect(maps.Keys(found)))
+	unknown, spared, err := k.deleteStrays(ctx, shard, slices.Collect(maps.Keys(found)))
 	k.locked(func() { s.unknown[shard.Name] = unknown })
-	if err == nil {
+	if err == nil && !spared {
 		k.noteSwept(shard.Node, started, shard.Name)
 	}
 	return err
@@ -216,19 +216,21 @@ func (k *Keeper) noteStates(node peer.ID, states map[layout.PieceID]catalog.Piec
 }
 
 // deleteStrays deletes those of some pieces that can never be part of a file, and
-// counts those that the cluster has no record of.
-func (k *Keeper) deleteStrays(ctx context.Context, shard catalog.Shard, ids []layout.PieceID) (unknown int, err error) {
+// counts those that the cluster has no record of. A restored manager spares them all
+// until an admin confirms it.
+func (k *Keeper) deleteStrays(ctx context.Context, shard catalog.Shard, ids []layout.PieceID) (unknown int, spared bool, err error) {
 	if len(ids) == 0 {
-		return 0, nil
+		return 0, false, nil
 	}
 	var strays []layout.PieceID
 	err = k.Catalog.View(func(tx *catalog.Tx) error {
 		expected := tx.Pieces(shard)
+		spared = tx.Unconfirmed()
 		for _, id := range ids {
 			switch intent, known := tx.Intent(id.Intent()); {
 			case !known:
 				unknown++
-			case intent.Ended && !tx.Unconfirmed() && expected[id] == "" && id.Intent().Shard() == shard.Name:
+			case intent.Ended && !spared && expected[id] == "" && id.Intent().Shard() == shard.Name:
 				strays = append(strays, id)
 			}
 		}
@@ -239,5 +241,5 @@ func (k *Keeper) deleteStrays(ctx context.Context, shard catalog.Shard, ids []la
 			_, err = k.ask(ctx, shard.Node, wire.Chore{Delete: batch})
 		}
 	}
-	return unknown, err
+	return unknown, spared, err
 }
