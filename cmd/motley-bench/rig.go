@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -21,9 +22,11 @@ func (b *bench) withRig(ctx context.Context, name string, flags []string, use fu
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	defer r.Close()
 	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	return use(ctx, r, module)
+	err = use(ctx, r, module)
+	cancel()
+	if r.Close(); err != nil {
+		return fmt.Errorf("%w; the logs are in %s", err, dir)
+	}
+	return os.RemoveAll(dir)
 }
