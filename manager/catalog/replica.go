@@ -95,10 +95,15 @@ func Snapshot(path, to string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(Remove(to), os.WriteFile(to, nil, 0o600)); err != nil {
+	if err := Remove(to); err != nil {
 		return err
 	}
-	return classify(source.db.Backup("main", uri(to)+"&_pragma=synchronous(off)"))
+	// A file gets checksums only once its first page asks for them, and a backup writes that page last.
+	empty, err := openJournaled(to)
+	if err := errors.Join(err, empty.close()); err != nil {
+		return err
+	}
+	return classify(source.db.Backup("main", uri(to)+"&_pragma=synchronous(off)&_pragma=journal_mode(off)"))
 }
 
 // Remove removes a catalog that is not open, if it exists.
