@@ -5,9 +5,11 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -24,6 +26,7 @@ import (
 	"github.com/motley/motley/internal/retry"
 	"github.com/motley/motley/internal/service"
 	"github.com/motley/motley/internal/wire"
+	"github.com/motley/motley/nodeagent/member"
 	"github.com/motley/motley/sched"
 )
 
@@ -54,7 +57,7 @@ func newStandIn(ctx context.Context, c *crowd, token auth.Token, dir string, ind
 	if err != nil {
 		return nil, err
 	}
-	address, err := showIdentity(ctx, identity)
+	address, err := openDataPort(ctx, identity)
 	return &standIn{
 		crowd: c, id: peer.ID(auth.Fingerprint(key.Public())), manager: api.NewConn(token, identity), running: map[plan.AttemptID]bool{}, jobs: map[plan.JobID]bool{},
 		machine: api.Machine{
@@ -63,19 +66,15 @@ func newStandIn(ctx context.Context, c *crowd, token auth.Token, dir string, ind
 	}, err
 }
 
-// showIdentity opens a data port that only shakes hands, which is all that a manager checks.
-func showIdentity(ctx context.Context, identity tls.Certificate) (address string, _ error) {
-	port, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{identity}})
+// openDataPort opens a port that shows a node's key, and drops what a manager gives it to keep.
+func openDataPort(ctx context.Context, identity tls.Certificate) (address string, _ error) {
+	port, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
 	}
-	context.AfterFunc(ctx, func() { _ = port.Close() })
-	go func() {
-		for probe, err := port.Accept(); err == nil; probe, err = port.Accept() {
-			_, _ = io.Copy(io.Discard, probe)
-			_ = probe.Close()
-		}
-	}()
+	drop := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
+	server := service.NewServer(drop, slog.New(slog.DiscardHandler), func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return &identity, nil })
+	go service.Serve(ctx, server, port) //nolint:errcheck // the manager refuses a node whose port has failed
 	return port.Addr().String(), nil
 }
 
@@ -141,6 +140,7 @@ func (n *standIn) report() {
 		Containers:  standInCores,
 		Jobs:        slices.Collect(maps.Keys(n.jobs)),
 		Space:       layout.Space{FreeBytes: 1 << 40},
+		Self:        member.Self(),
 	}
 	for id := range n.running {
 		r.Running = append(r.Running, wire.Progress{Attempt: id, Fraction: 0.5})
