@@ -19,6 +19,7 @@ import (
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/sysproc"
+	"github.com/motley/motley/internal/walls"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/nodeagent/worker"
 	"github.com/motley/motley/sched"
@@ -80,11 +81,14 @@ type Agent struct {
 // Start starts an agent on conn, which it closes in the end.
 func Start(ctx context.Context, conn *nats.Conn, config Config) (*Agent, error) {
 	a := &Agent{config: config, conn: conn, running: map[plan.AttemptID]*attempt{}, jobs: jobsIn(config.ScratchDir)}
-	a.pool = &pool{scratchDir: config.ScratchDir, priority: config.Priority, maxIdle: int(config.Offered.Cores) + 1}
+	a.pool = &pool{scratchDir: config.ScratchDir, cacheDir: config.CacheDir, priority: config.Priority, maxIdle: int(config.Offered.Cores) + 1}
 	a.modules = &moduleCache{dir: config.CacheDir, pool: a.pool}
 	a.sources = &sources{conn: conn, node: config.ID}
 	a.probe = &probe{offered: config.Offered, workerMemory: a.pool.memory}
 	ctx, a.stop = context.WithCancel(ctx)
+	if _, missing := walls.Sort(walls.Available()); missing != nil {
+		config.Log.Info("workers run without some walls, which this system lacks", "missing", missing)
+	}
 
 	orders := make(chan *nats.Msg, 4096)
 	_, err := conn.ChanSubscribe(wire.Orders.Of(config.ID), orders)

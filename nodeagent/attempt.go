@@ -95,7 +95,7 @@ func (a *Agent) kill(id plan.AttemptID) {
 }
 
 func (a *Agent) run(ctx context.Context, as wire.Assignment, filling *sync.Mutex, progress func(wire.Progress)) wire.Result {
-	req := worker.Request{Task: as.Task, ScratchDir: JobDir(a.config.ScratchDir, as.Task.Attempt.Job), CacheDir: a.config.CacheDir}
+	req := worker.Request{Task: as.Task, ScratchDir: JobDir(a.config.ScratchDir, as.Task.Attempt.Job)}
 	outputs, err := a.sources.get(ctx, as.Sources)
 	if err != nil {
 		return wire.Result{Outcome: wire.Declined, Cause: err.Error()}
@@ -129,12 +129,16 @@ func (a *Agent) work(ctx context.Context, as wire.Assignment, req worker.Request
 	if err != nil {
 		return failed(err)
 	}
-	defer a.pool.put(w)
 	result := w.Do(ctx, req, feed, worker.Limits{Timeout: settings.Timeout, MemoryBytes: as.MemoryBytes + workerSlack}, progress)
-	if result.BadCache != "" {
-		a.modules.discard(result.BadCache)
-		result.Outcome = wire.Lost
+	if result.BadCache == "" {
+		a.pool.put(w)
+		return result.Result
 	}
+	// Walls that let a worker read the old folder do not let it read the new one.
+	a.pool.stop(w)
+	a.pool.trim(true)
+	a.modules.discard(result.BadCache)
+	result.Outcome = wire.Lost
 	return result.Result
 }
 

@@ -146,11 +146,11 @@ func (a *Agent) storeOutput(ctx context.Context, req worker.Request, r *wire.Res
 	writes, ctx := errgroup.WithContext(ctx)
 	writes.SetLimit(8)
 	writes.Go(func() error {
-		return a.store(ctx, req.Task, output.PartPath(req.ScratchDir, req.Task.Attempt), r.Task.Stats.OutputBytes, r.Content)
+		return a.store(ctx, req.Task, output.PartPath(req.ScratchDir, req.Task.Attempt), r.Content)
 	})
 	for i, made := range r.Task.Made {
 		writes.Go(func() error {
-			return a.store(ctx, req.Task, output.MadePath(req.ScratchDir, req.Task.Attempt, made.Number), made.Size, &r.Made[i])
+			return a.store(ctx, req.Task, output.MadePath(req.ScratchDir, req.Task.Attempt, made.Number), &r.Made[i])
 		})
 	}
 	err := writes.Wait()
@@ -160,14 +160,18 @@ func (a *Agent) storeOutput(ctx context.Context, req worker.Request, r *wire.Res
 	return err
 }
 
-func (a *Agent) store(ctx context.Context, t plan.Task, path string, size int64, content *layout.Content) error {
+func (a *Agent) store(ctx context.Context, t plan.Task, path string, content *layout.Content) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(path) //nolint:errcheck // else it goes with the job's folder
 	defer f.Close()
-	if *content, err = a.config.Cluster.Store(ctx, t, f, size); err != nil {
+	info, err := f.Stat() // a worker's word for its size is not taken
+	if err != nil {
+		return err
+	}
+	if *content, err = a.config.Cluster.Store(ctx, t, f, info.Size()); err != nil {
 		return fmt.Errorf("store the output: %w", err)
 	}
 	return nil

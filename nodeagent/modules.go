@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -19,11 +20,16 @@ import (
 // keptModules is how many compiled modules the cache keeps.
 const keptModules = 40
 
-// compileLimits stop a module that is made to exhaust the compiler. No guest
-// runs, so the timeout never applies.
-var compileLimits = worker.Limits{Timeout: time.Hour, MemoryBytes: 4 << 30}
+// compileLimits stop a module that is made to exhaust the compiler, and a small one soon.
+func compileLimits(moduleBytes int64) worker.Limits {
+	return worker.Limits{Timeout: 10 * time.Minute, MemoryBytes: min(1<<30+1024*moduleBytes, 4<<30)}
+}
 
-// A moduleCache has each module compiled once, in a process that runs no guest.
+// codeDir returns the folder that holds one module's compiled code.
+func codeDir(cacheDir, digest string) string { return filepath.Join(cacheDir, digest) }
+
+// A moduleCache has each module compiled once, in a process that runs no guest and can
+// reach no other module.
 type moduleCache struct {
 	dir  string
 	pool *pool
@@ -39,7 +45,7 @@ type moduleError struct{ error }
 func (c *moduleCache) prepare(ctx context.Context, m plan.Module, fetch func() (string, error)) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	dir := worker.ModuleCacheDir(c.dir, m.Digest)
+	dir := codeDir(c.dir, m.Digest)
 	if wasm.Compiled(dir) {
 		_ = os.Chtimes(dir, time.Time{}, time.Now()) // only to keep it from being trimmed
 		return nil
@@ -51,21 +57,37 @@ func (c *moduleCache) compile(ctx context.Context, m plan.Module, fetch func() (
 	if m.Path, err = fetch(); err != nil || ctx.Err() != nil {
 		return cmp.Or(err, ctx.Err())
 	}
+	info, err := os.Stat(m.Path)
+	if err := cmp.Or(err, os.MkdirAll(c.dir, 0o700)); err != nil {
+		return err
+	}
 	scratch.Trim(c.dir, keptModules)
-	w, err := c.pool.start()
+	w, err := c.pool.startCompiler()
 	if err != nil {
 		return err
 	}
 	defer c.pool.stop(w)
-	result := w.Do(ctx, worker.Request{Compile: &m, CacheDir: c.dir}, nil, compileLimits, func(wire.Progress) {})
+	result := w.Do(ctx, worker.Request{Compile: &m}, nil, compileLimits(info.Size()), func(wire.Progress) {})
 	switch {
 	case result.Outcome == wire.Succeeded:
-		return nil
+		return c.publish(w, m.Digest)
 	case result.NodeFault || result.Outcome != wire.Failed:
 		return fmt.Errorf("compile %s: %s", m.Name, result.Cause)
 	}
-	c.remove(m.Digest)
 	return moduleError{errors.New(result.Cause)}
+}
+
+// publish moves what a worker has compiled into place, unless another agent was quicker.
+func (c *moduleCache) publish(w *pooled, digest string) error {
+	dir := codeDir(c.dir, digest)
+	if w.Bequeath(dir) == nil || wasm.Compiled(dir) {
+		return nil
+	}
+	c.remove(digest) // what another version has left
+	if err := w.Bequeath(dir); err != nil && !wasm.Compiled(dir) {
+		return err
+	}
+	return nil
 }
 
 // discard drops damaged code, so that the next attempt compiles it again.
@@ -76,5 +98,5 @@ func (c *moduleCache) discard(digest string) {
 }
 
 func (c *moduleCache) remove(digest string) {
-	_ = os.RemoveAll(worker.ModuleCacheDir(c.dir, digest)) // if it stays, the next load says why
+	_ = os.RemoveAll(codeDir(c.dir, digest)) // if it stays, the next load says why
 }

@@ -1,6 +1,8 @@
 package nodeagent
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -14,6 +16,7 @@ import (
 // spares them loading the code and touching their buffers again.
 type pool struct {
 	scratchDir string
+	cacheDir   string
 	maxIdle    int
 	priority   sysproc.Priority
 
@@ -25,39 +28,55 @@ type pool struct {
 type pooled struct {
 	*worker.Process
 	owner    string
-	modules  []plan.Module
+	family   string            // stands for the modules of a job, or of its workflow
+	code     map[string]string // that its walls let it read, by digest
 	lastUsed time.Time
 }
 
 // take returns a worker that has run no modules but those of a job, or of its workflow.
 func (p *pool) take(s plan.Settings) (*pooled, error) {
-	owner, modules := s.Owner, s.Modules
-	if s.Family != "" {
-		modules = []plan.Module{{Digest: s.Family}}
+	wanted := &pooled{owner: s.Owner, family: s.Family, code: map[string]string{}}
+	for _, m := range s.Modules {
+		wanted.code[m.Digest] = codeDir(p.cacheDir, m.Digest)
+	}
+	if wanted.family == "" {
+		wanted.family = fmt.Sprint(slices.Sorted(maps.Keys(wanted.code)))
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if i := slices.IndexFunc(p.idle, func(w *pooled) bool { return w.owner == owner && slices.Equal(w.modules, modules) }); i >= 0 {
+	if i := slices.IndexFunc(p.idle, func(w *pooled) bool { return w.related(wanted) && w.mayRun(s.Modules) }); i >= 0 {
 		w := p.idle[i]
 		p.idle = slices.Delete(p.idle, i, i+1)
 		return w, nil
 	}
-	return p.startLocked(owner, modules)
+	// Walls cannot be widened, so a workflow's new worker gets all the modules that it has used so far.
+	for _, w := range p.all {
+		if w.related(wanted) {
+			maps.Copy(wanted.code, w.code)
+		}
+	}
+	return p.startLocked(wanted, p.scratchDir)
 }
 
-// start returns a new worker, which the caller must stop.
-func (p *pool) start() (*pooled, error) {
+func (w *pooled) related(other *pooled) bool {
+	return w.owner == other.owner && w.family == other.family
+}
+
+func (w *pooled) mayRun(modules []plan.Module) bool {
+	return !slices.ContainsFunc(modules, func(m plan.Module) bool { return w.code[m.Digest] == "" })
+}
+
+// startCompiler returns a new worker whose folder is in the cache. The caller must stop it.
+func (p *pool) startCompiler() (*pooled, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.startLocked("", nil)
+	return p.startLocked(new(pooled), p.cacheDir)
 }
 
-func (p *pool) startLocked(owner string, modules []plan.Module) (*pooled, error) {
-	process, err := worker.Start(p.scratchDir, p.priority)
-	if err != nil {
+func (p *pool) startLocked(w *pooled, dir string) (_ *pooled, err error) {
+	if w.Process, err = worker.Start(worker.Config{Dir: dir, Code: w.code, Priority: p.priority}); err != nil {
 		return nil, err
 	}
-	w := &pooled{Process: process, owner: owner, modules: modules}
 	p.all = append(p.all, w)
 	return w, nil
 }

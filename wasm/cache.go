@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/motley/motley/internal/durable"
 )
 
 // binaryName is the file that holds an optimized module and then its checksum.
@@ -23,9 +21,10 @@ func Compiled(dir string) bool {
 	return err == nil
 }
 
+// storeBinary does not sync: what a crash damages fails its checksum, and is compiled again.
 func storeBinary(dir string, module []byte) error {
 	sealed := binary.LittleEndian.AppendUint32(slices.Clip(module), crc32.ChecksumIEEE(module))
-	return durable.WriteFile(filepath.Join(dir, binaryName), sealed, 0o600)
+	return os.WriteFile(filepath.Join(dir, binaryName), sealed, 0o600)
 }
 
 func loadBinary(dir string) ([]byte, error) {

@@ -42,8 +42,8 @@ func CheckHeader(binary []byte) error {
 	return nil
 }
 
-// Compile prepares binary to run, in the folder dir, from which any process can
-// then [Load] it.
+// Compile prepares binary to run, in the folder dir. Once it has returned, any process
+// can [Load] that folder, wherever it is moved.
 func Compile(ctx context.Context, binary []byte, dir string) error {
 	if err := CheckHeader(binary); err != nil {
 		return err

@@ -104,6 +104,10 @@ func (t *tempFS) Rmdir(path string) wasmsys.Errno {
 func (*tempFS) Link(string, string) wasmsys.Errno    { return wasmsys.EPERM }
 func (*tempFS) Symlink(string, string) wasmsys.Errno { return wasmsys.EPERM }
 
+// The times that a guest sets are dropped, since a worker's walls allow it to set none.
+func (*tempFS) Utimens(string, int64, int64) wasmsys.Errno { return 0 }
+func (*tempFile) Utimens(int64, int64) wasmsys.Errno       { return 0 }
+
 type tempFile struct {
 	wasmsys.File
 	fs *tempFS

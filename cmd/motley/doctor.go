@@ -60,6 +60,7 @@ func examine(ctx context.Context, s *session, _ []string) ([]finding, error) {
 		if f.checkLink(n, blocked); n.Connected {
 			f.checkAgent(n, status.Version)
 			f.checkDisks(n)
+			f.checkWalls(n)
 		}
 	}
 	if err := f.checkFiles(s.Check(ctx, "/", false), status.Safety); err != nil {

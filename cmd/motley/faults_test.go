@@ -94,12 +94,14 @@ func TestASignalLeavesNothingBehind(t *testing.T) {
 	}
 }
 
-func TestARunOpensNoSocketAndSharesItsFolders(t *testing.T) {
+func TestARunOpensNoPortAndSharesItsFolders(t *testing.T) {
 	w := newWorkspace(t)
 	writeGuests(w.dir, "filter", "sleep", "cat")
 	cmd, workers := w.start("--map sleep.wasm --tasks 1")
 	for _, pid := range []int32{int32(cmd.Process.Pid), workers[0].Pid} {
-		if sockets := must(net.ConnectionsPid("all", pid)); len(sockets) > 0 {
+		// The pair through which a worker gets its files has no address.
+		nameless := func(c net.ConnectionStat) bool { return c.Family == syscall.AF_UNIX && c.Laddr.IP == "" }
+		if sockets := slices.DeleteFunc(must(net.ConnectionsPid("all", pid)), nameless); len(sockets) > 0 {
 			t.Errorf("process %d has sockets: %v", pid, sockets)
 		}
 	}

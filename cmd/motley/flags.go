@@ -97,6 +97,7 @@ func (o *runOptions) define(cmd *cobra.Command) {
 	})
 	f.Var(sizeFlag[int64]{&o.MemoryBytes, 64 << 10, wasm.MaxMemoryBytes}, "memory", "limit each guest's memory to `SIZE`")
 	f.Var(sizeFlag[int64]{&o.TempBytes, 64 << 10, 1e15}, "tmp", "limit each guest's /tmp to `SIZE` (default 1GiB)")
+	f.Var(sizeFlag[int64]{&o.MaxOutputBytes, 1 << 10, 1e15}, "max-output", "limit what each task emits to `SIZE` (default 16GiB and 100 times its input)")
 	f.DurationVar(&o.timeout, "timeout", api.DefaultTimeout, "fail a guest that goes `DURATION` without reading or writing")
 	f.Uint64Var(&o.seed, "seed", 0, "draw guests' random numbers from seed `N` (default a new one)")
 	f.Var(sizeFlag[int]{&o.BufferBytes, 1 << 10, 4 << 30}, "buffer", "sort or aggregate `SIZE` in a task's memory before spilling")

@@ -85,6 +85,12 @@ func showNode(w io.Writer, n client.Node) {
 	if n.Version != "" {
 		printRow(w, "version", fmt.Sprintf("%s, with the %s", n.Version, n.Engine))
 	}
+	if len(n.Walls) > 0 {
+		printRow(w, "walls", strings.Join(n.Walls, ", "))
+	}
+	if len(n.MissingWalls) > 0 {
+		printRow(w, "walls missing", strings.Join(n.MissingWalls, ", "))
+	}
 	printRow(w, "offers", fmt.Sprintf("%g cores and %s", n.Cores, memory(n.MemoryBytes)))
 	printRow(w, "speed", n.Speed)
 	printRow(w, "Motley uses", fmt.Sprintf("%.1f cores and %s", n.OwnCores, memory(n.OwnMemoryBytes)))

@@ -64,6 +64,9 @@ type Node struct {
 	Engine           string  `json:"engine,omitempty" doc:"How it runs WebAssembly: by compiler or interpreter"`
 	ClockSkewSeconds float64 `json:"clock_skew_seconds" doc:"How far its clock is ahead of the manager's"`
 
+	Walls        []string `json:"walls,omitempty" doc:"That confine its workers, if it is connected: landlock, seccomp and rlimits"`
+	MissingWalls []string `json:"missing_walls,omitempty" doc:"Those that its system or its agent lacks"`
+
 	EAC               int     `json:"eac" doc:"Elastic available containers, for tasks of the default size"`
 	Running           int     `json:"running"`
 	Speed             float64 `json:"speed" doc:"Of one core, as learnt from its tasks; the median node has 1"`

@@ -40,6 +40,7 @@ type JobOptions struct {
 	Reverse         bool     `json:"reverse,omitempty"`
 	SortKeys        []string `json:"sort_keys,omitempty" maxItems:"100" doc:"Ranges of key fields, as for sort -k"`
 	TempBytes       int64    `json:"temp_bytes,omitempty" minimum:"0" maximum:"1e15"`
+	MaxOutputBytes  int64    `json:"max_output_bytes,omitempty" minimum:"0" maximum:"1e15" doc:"That each task may emit"`
 	Sample          int      `json:"sample,omitempty" minimum:"0" doc:"Records of each input to read, if not all"`
 	SkipBadRecords  int      `json:"skip_bad_records,omitempty" minimum:"0"`
 	SkipBadFiles    bool     `json:"skip_bad_files,omitempty"`
@@ -94,6 +95,7 @@ func (o JobOptions) Request() plan.Request {
 			BufferBytes: cmp.Or(o.BufferBytes, DefaultBufferBytes),
 			Timeout:     cmp.Or(time.Duration(o.TimeoutSeconds*float64(time.Second)), DefaultTimeout),
 			TempBytes:   o.TempBytes,
+			OutputBytes: o.MaxOutputBytes,
 			SkipRecords: int64(o.SkipBadRecords),
 			SkipFiles:   o.SkipBadFiles,
 		},

@@ -92,6 +92,7 @@ func (p *parser) taskKeys(a *Activity) settings.Keys {
 		return settings.OneOrMore(&o.Args, settings.Verbatim)(n)
 	}
 	keys["files"], keys["tmp"] = settings.OneOrMore(&a.SideFiles, p.path), settings.Size(&o.TempBytes, 64<<10, 1e15)
+	keys["max-output"] = settings.Size(&o.MaxOutputBytes, 1<<10, 1e15)
 	keys["env"] = settings.Pairs(func(name string, n *yaml.Node) error {
 		o.Env = append(o.Env, name+"="+n.Value)
 		return settings.Verbatim(new(string))(n)

@@ -57,8 +57,11 @@ func OpenLocal(p Piece) (Handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	return localFile{file, p.File}, nil
+	return Opened(file, p.File), nil
 }
+
+// Opened returns the Handle of a file on this machine that is open already.
+func Opened(file *os.File, planned File) Handle { return localFile{file, planned} }
 
 type localFile struct {
 	*os.File

@@ -19,11 +19,6 @@ func MadePath(stagingDir string, attempt plan.AttemptID, number int) string {
 	return fmt.Sprint(PartPath(stagingDir, attempt), "-", number)
 }
 
-// CreatePart creates the file in which an attempt writes its part.
-func CreatePart(stagingDir string, attempt plan.AttemptID) (*os.File, error) {
-	return os.Create(PartPath(stagingDir, attempt))
-}
-
 // A Stream is output that will be written to W, once all of it exists.
 type Stream struct {
 	Staging string

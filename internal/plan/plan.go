@@ -36,6 +36,7 @@ type Settings struct {
 	BufferBytes int           // of one sort or hash table
 	Timeout     time.Duration // that a guest may go without progress
 	TempBytes   int64         // that a guest may keep in /tmp
+	OutputBytes int64         `cbor:",omitempty"` // that a task may emit, and log; 0 for limits that grow with its input
 
 	SkipRecords int64 // how many bad ones the maps may leave out together
 	SkipFiles   bool

@@ -74,7 +74,7 @@ func (a *attempt) converse(g Guest, p plan.Program, phase protocol.Phase, src re
 		g.Stdin, stdout = record.NewReader(in, record.AppendTextWith(p.Usage.InputSeparator)), text
 	}
 	stderr := &reporter{stats: &a.Stats, log: a.host.Log, report: a.host.Report}
-	g.Stdout, g.Stderr = stdout, stderr
+	g.Stdout, g.Stderr = a.allowOutput().limit(stdout), a.allowLog().limit(stderr)
 	if collect := g.Collect; collect != nil { // which must see a last line that has no LF
 		g.Collect = func(tmp fs.FS) error { return cmp.Or(stdout.Close(), collect(tmp)) }
 	}

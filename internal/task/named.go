@@ -26,7 +26,8 @@ const (
 	// MadePrefix starts the name of each file that a guest has made.
 	MadePrefix = "_files/"
 
-	maxMade = 1000
+	// MaxMade is how many files a task may make.
+	MaxMade = 1000
 )
 
 // A Made is a file that a guest has made, and that the task's tuples name.
@@ -92,8 +93,8 @@ func (n *namedFiles) adopt(tmp fs.FS, guestPath string) (string, error) {
 	switch {
 	case !inTmp || err != nil || !info.Mode().IsRegular() || !utf8.ValidString(name):
 		return "", errors.New("that is neither a file that it was given, nor one that it has written in /tmp")
-	case len(n.pieces)-n.given == maxMade:
-		return "", fmt.Errorf("an activation may make at most %d files; give it fewer tuples", maxMade)
+	case len(n.pieces)-n.given == MaxMade:
+		return "", fmt.Errorf("an activation may make at most %d files; give it fewer tuples", MaxMade)
 	}
 	src, err := tmp.Open(name)
 	if err != nil {

@@ -72,7 +72,7 @@ func (a *attempt) diagnose(failure error) omissions {
 	if failure == nil || a.reader == nil {
 		return nil
 	}
-	d := diagnosis{&attempt{Task: a.Task, host: quiet{a.host}, omitted: omissions{}}, 0}
+	d := diagnosis{newAttempt(a.Task, quiet{a.host}, nil, omissions{}), 0}
 	// If one of these fails, so will the task, and with a better message.
 	if files {
 		_ = d.eachSource(d.findBadFiles)

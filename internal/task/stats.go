@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/motley/motley/internal/record"
 )
@@ -11,6 +13,10 @@ import (
 const (
 	maxCounters    = 1000
 	maxCounterName = 200
+
+	// A total of tasks names so many counters, and adds up any others under one more name.
+	maxTotalCounters = 10_000
+	otherCounters    = "(other counters)"
 
 	// MaxSkips is how many skipped records and files are listed.
 	MaxSkips = 1000
@@ -55,7 +61,15 @@ func (s *Stats) Add(other Stats) {
 	s.SkippedFiles += other.SkippedFiles
 	s.list(other.Skips...)
 	s.Status = cmp.Or(other.Status, s.Status)
-	for name, n := range other.Counters {
+	names := maps.Keys(other.Counters)
+	if len(s.Counters)+len(other.Counters) > maxTotalCounters {
+		names = slices.Values(slices.Sorted(names)) // so that the same ones always fit
+	}
+	for name := range names {
+		n := other.Counters[name]
+		if _, known := s.Counters[name]; !known && len(s.Counters) >= maxTotalCounters {
+			name = otherCounters
+		}
 		s.add(name, n)
 	}
 }

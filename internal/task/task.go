@@ -78,6 +78,8 @@ type attempt struct {
 	mem    *arena.Arena
 	guests uint64 // how many have been started
 
+	fileBytes int64 // of its input
+
 	reader  *input.Reader // of a map
 	source  int           // that is being mapped
 	tag     string        // of that
@@ -85,13 +87,17 @@ type attempt struct {
 	omitted omissions
 }
 
+func newAttempt(t plan.Task, host Host, mem *arena.Arena, omitted omissions) *attempt {
+	return &attempt{Task: t, host: host, mem: mem, omitted: omitted, fileBytes: t.Pieces().Size()}
+}
+
 // Run runs t, with its large buffers in mem.
 func Run(t plan.Task, host Host, mem *arena.Arena) (Result, error) {
-	a := &attempt{Task: t, host: host, mem: mem}
+	a := newAttempt(t, host, mem, nil)
 	err := a.work()
 	if omitted := a.diagnose(err); len(omitted) > 0 {
 		mem.Reset()
-		a = &attempt{Task: t, host: host, mem: mem, omitted: omitted}
+		a = newAttempt(t, host, mem, omitted)
 		if err = a.work(); err != nil && a.Stats.SkippedRecords > t.Settings.SkipRecords && errors.As(err, new(guestError)) {
 			err = TooManyBad(t.Settings, err.Error())
 		}
@@ -252,7 +258,11 @@ func (a *attempt) emit(produce producer, out record.Sink) error {
 }
 
 func (a *attempt) emitter(out record.Sink) func(record.Batch, int) error {
+	allowed := a.allowOutput() // a built-in join or a query can also give too much
 	return func(b record.Batch, count int) error {
+		if err := allowed.spend(len(b)); err != nil {
+			return err
+		}
 		a.Stats.EmittedRecords += int64(count)
 		return out.Put(b)
 	}

@@ -39,6 +39,7 @@ type Self struct {
 	Version string
 	Engine  string
 	Clock   time.Time
+	Walls   []string `cbor:",omitempty"` // round its workers
 
 	Protocol int // the newest that it speaks; an agent of the first leaves it out
 }

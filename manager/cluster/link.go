@@ -160,7 +160,7 @@ func (s *Server) misreads(node peer.ID, job plan.JobID) bool {
 		return false
 	}
 	n, _ := s.roster.Node(node)
-	return n.Report.Self == wire.Self{}
+	return n.Report.Self.Clock.IsZero()
 }
 
 // grant gives a node tickets for what its work needs, and for nothing else.

@@ -14,6 +14,7 @@ import (
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/walls"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/manager/catalog"
 	"github.com/motley/motley/manager/core"
@@ -66,6 +67,7 @@ func (s *Server) describeNode(tx *catalog.Tx, n roster.Node, status core.NodeSta
 		node.MachineCores, node.MachineMemoryBytes = cores.Machine, memory.Machine
 		node.FreeCores, node.FreeMemoryBytes, node.Containers = cores.Free, memory.Free, n.Report.Containers
 		node.ClockSkewSeconds = n.Skew.Round(time.Millisecond).Seconds()
+		node.Walls, node.MissingWalls = walls.Sort(n.Report.Self.Walls)
 	}
 	return node
 }

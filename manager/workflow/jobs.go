@@ -59,6 +59,7 @@ func (x *execution) settings() plan.Settings {
 		own := a.Options.Request().Settings
 		all.MemoryBytes, all.BufferBytes = max(all.MemoryBytes, own.MemoryBytes), max(all.BufferBytes, own.BufferBytes)
 		all.Timeout, all.TempBytes = max(all.Timeout, own.Timeout), max(all.TempBytes, cmp.Or(own.TempBytes, plan.DefaultTempBytes))
+		all.OutputBytes = max(all.OutputBytes, own.OutputBytes)
 		for _, p := range a.SideFiles {
 			all.SideFiles = append(all.SideFiles, x.Sources.Files[flow.SideFileNeed.Key(p.Key())]...)
 		}

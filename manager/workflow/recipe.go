@@ -102,7 +102,7 @@ func definition(activity *flow.Activity) string {
 	a := *activity
 	a.Static, a.Passed, a.SideFiles = false, nil, nil
 	o := &a.Options
-	o.Args, o.Env, o.Seed, o.MemoryBytes, o.TimeoutSeconds, o.TempBytes = nil, nil, nil, 0, 0, 0
+	o.Args, o.Env, o.Seed, o.MemoryBytes, o.TimeoutSeconds, o.TempBytes, o.MaxOutputBytes = nil, nil, nil, 0, 0, 0, 0
 	if a.Job == nil || a.Job.Combine == (flow.Program{}) && a.Program == (flow.Program{}) {
 		o.BufferBytes = 0 // which decides only what a guest's combiner sees together
 	}

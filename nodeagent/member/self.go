@@ -5,6 +5,7 @@ import (
 
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/version"
+	"github.com/motley/motley/internal/walls"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/wasm"
 )
@@ -12,7 +13,7 @@ import (
 // Self describes this agent for each report. It is a variable so that a test can stand
 // in for another machine.
 var Self = func() wire.Self {
-	self := wire.Self{Version: version.String(), Engine: api.Interpreter, Clock: time.Now(), Protocol: api.Protocol}
+	self := wire.Self{Version: version.String(), Engine: api.Interpreter, Clock: time.Now(), Protocol: api.Protocol, Walls: walls.Available()}
 	if wasm.Compiles() {
 		self.Engine = api.Compiler
 	}

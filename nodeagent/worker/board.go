@@ -108,6 +108,10 @@ func (b *board) progress(splitBytes int64) wire.Progress {
 	if splitBytes > 0 {
 		p.Fraction = float64(b.done.Load()) / float64(splitBytes)
 	}
+	p.Fraction = min(max(p.Fraction, 0), 1)
+	if math.IsNaN(p.Fraction) { // a worker may post anything
+		p.Fraction = 0
+	}
 	return p
 }
 

@@ -20,8 +20,10 @@ type Feed interface {
 	Close()
 }
 
-// A call asks the agent to read from its Feed into the board's window.
+// A call asks the agent for open files, or else to read from its Feed into the board's window.
 type call struct {
+	Open []fileID `cbor:",omitempty"`
+
 	Shuffle bool
 	Index   int // of the piece or the stage
 	Offset  int64
@@ -29,12 +31,14 @@ type call struct {
 }
 
 type answer struct {
+	Slips []slip `cbor:",omitempty"`
+
 	Size  int
 	EOF   bool
 	Error string
 }
 
-func (c call) answer(feed Feed, window []byte) (a answer) {
+func (c call) read(feed Feed, window []byte) (a answer) {
 	var err error
 	switch p := window[:min(max(c.Size, 0), len(window))]; {
 	case feed == nil:
@@ -61,10 +65,10 @@ type fed struct {
 
 func (f fed) Read(p []byte) (int, error) {
 	f.call.Size = len(p)
-	if err := f.server.pipe.Encode(fromWorker{Call: &f.call}); err != nil {
+	a, err := f.server.ask(f.call)
+	if err != nil {
 		return 0, err
 	}
-	a := <-f.server.answers
 	n := copy(p, f.server.board.window[:a.Size])
 	switch {
 	case a.Error != "":

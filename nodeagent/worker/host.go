@@ -3,7 +3,6 @@ package worker
 import (
 	"cmp"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -33,9 +32,6 @@ func (h *host) Report(status string) {
 }
 
 func (h *host) RunQuery(run func() error) error {
-	if err := os.Setenv("SQLITE_TMPDIR", h.req.ScratchDir); err != nil {
-		return err
-	}
 	defer h.board.enter(inGuest)()
 	return run()
 }
@@ -44,7 +40,7 @@ func (h *host) RunGuest(g task.Guest) error {
 	settings := h.req.Task.Settings
 	guest := wasm.Guest{
 		Args:        append([]string{filepath.Base(g.Module.Name)}, g.Args...),
-		TempDir:     h.req.ScratchDir,
+		TempDir:     h.server.Home,
 		TempBytes:   cmp.Or(settings.TempBytes, plan.DefaultTempBytes),
 		Env:         g.Env,
 		MemoryBytes: settings.MemoryBytes,
@@ -62,13 +58,8 @@ func (h *host) RunGuest(g task.Guest) error {
 		guest.Mounts = map[string]fs.FS{task.NamedMount: g.Named}
 	}
 	if settings.FilesDir != "" {
-		root, err := os.OpenRoot(settings.FilesDir)
-		if err != nil {
-			return err
-		}
-		defer root.Close()
-		guest.Files = root.FS()
-		if _, err := root.Lstat("tmp"); err == nil {
+		guest.Files = sideFiles{&h.server.tray}
+		if _, err := fs.Stat(guest.Files, "tmp"); err == nil {
 			guest.TempDir = "" // which would hide that side file
 		}
 	}

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,44 +9,60 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/shirou/gopsutil/v3/process"
 
 	"github.com/motley/motley/internal/sysproc"
+	"github.com/motley/motley/internal/walls"
 	"github.com/motley/motley/internal/wire"
 )
+
+// A Config says what a worker may reach, for all its life.
+type Config struct {
+	Dir      string            // in which it gets a folder of its own
+	Code     map[string]string // the folders of the compiled modules that it may run, by digest
+	Priority sysproc.Priority
+}
 
 // A Process is the agent's handle on a worker. Only Usage is safe for
 // concurrent use.
 type Process struct {
+	home   string
 	cmd    *exec.Cmd
 	probe  *process.Process
 	pipe   wire.Pipe
+	ration ration // of what pipe reads
+	hatch  hatch
 	board  *board
 	exited <-chan error
 	crash  crashLog
 	dead   bool
+
+	mappedBytes int64 // its cap
 }
 
-// Start starts a worker, whose few temporary files go in scratchDir.
-func Start(scratchDir string, priority sysproc.Priority) (*Process, error) {
-	p := new(Process)
-	if err := p.start(scratchDir, priority); err != nil {
-		if p.board != nil {
-			p.board.unmap()
-		}
+// Start starts a worker.
+func Start(config Config) (*Process, error) {
+	p := &Process{dead: true}
+	if err := p.start(config); err != nil {
+		p.Stop()
 		return nil, fmt.Errorf("start a worker: %w", err)
 	}
 	return p, nil
 }
 
-func (p *Process) start(scratchDir string, priority sysproc.Priority) error {
+func (p *Process) start(config Config) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	boardFile, err := createBoardFile(scratchDir)
+	if p.home, err = os.MkdirTemp(config.Dir, "worker-"); err != nil {
+		return err
+	}
+	// It lies outside the worker's folder, since a board that shrank would crash the agent.
+	boardFile, err := createBoardFile(config.Dir)
 	if err != nil {
 		return err
 	}
@@ -55,33 +70,51 @@ func (p *Process) start(scratchDir string, priority sysproc.Priority) error {
 	if p.board, err = mapBoard(boardFile); err != nil {
 		return err
 	}
+	var workersHatch hatch
+	if p.hatch, workersHatch, err = newHatch(); err != nil {
+		return err
+	}
+	defer workersHatch.Close()
 	p.cmd = exec.Command(self, Command) //nolint:noctx // a worker serves many tasks, until Stop
-	p.cmd.Env = slices.DeleteFunc(os.Environ(), isSecret)
-	p.cmd.ExtraFiles, p.cmd.Stderr = []*os.File{boardFile}, &p.crash
+	p.cmd.Env = slices.DeleteFunc(os.Environ(), mayBeSecret)
+	p.cmd.ExtraFiles, p.cmd.Stderr = []*os.File{boardFile, workersHatch.File}, &p.crash
 	stdin, stdinErr := p.cmd.StdinPipe()
 	stdout, stdoutErr := p.cmd.StdoutPipe()
 	if err := cmp.Or(stdinErr, stdoutErr); err != nil {
 		return err
 	}
-	if p.exited, err = sysproc.StartAt(p.cmd, priority); err != nil {
+	if p.exited, err = sysproc.StartAt(p.cmd, config.Priority); err != nil {
 		return err
 	}
-	p.pipe, p.probe = wire.NewPipe(stdout, stdin), &process.Process{Pid: int32(p.cmd.Process.Pid)}
+	p.dead, p.ration.R = false, stdout
+	p.pipe, p.probe = wire.NewPipe(&p.ration, stdin), &process.Process{Pid: int32(p.cmd.Process.Pid)}
+	_ = p.pipe.Encode(setup{p.home, config.Code}) // if it has died already, its first request tells how
 	return nil
 }
 
-// isSecret picks the variables that a worker must not have, in case a guest breaks out.
-func isSecret(variable string) bool {
-	return strings.HasPrefix(variable, "AWS_") || strings.HasPrefix(variable, "MOTLEY_TOKEN=")
+// mayBeSecret is true of all variables but the few that Go's runtime reads.
+func mayBeSecret(variable string) bool {
+	name, _, _ := strings.Cut(variable, "=")
+	return !slices.Contains([]string{"GODEBUG", "GOMAXPROCS", "GORACE", "GOTRACEBACK", "TZ"}, name)
 }
 
 // Alive reports whether the worker can take another request.
 func (p *Process) Alive() bool { return !p.dead }
 
-// Stop kills the worker, and waits until it has gone.
+// Stop kills the worker, waits until it has gone, and removes its folder.
 func (p *Process) Stop() {
 	_ = p.kill() // how it ended no longer matters
-	p.board.unmap()
+	if p.board != nil {
+		p.board.unmap()
+	}
+	_ = p.hatch.Close()
+	_ = os.RemoveAll(p.home) // else it goes with its parent
+}
+
+// Bequeath kills the worker, so that it can change nothing more, and moves its folder to path.
+func (p *Process) Bequeath(path string) error {
+	_ = p.kill()
+	return os.Rename(p.home, path)
 }
 
 // kill returns how the worker ended.
@@ -117,24 +150,24 @@ func (p *Process) Do(ctx context.Context, req Request, feed Feed, limits Limits,
 	split := req.split()
 	var r reply
 	replied := make(chan error, 1)
-	go func() { replied <- p.converse(req, feed, &r) }()
+	go func() { replied <- p.converse(&req, feed, limits, &r) }()
 
 	ticker := time.NewTicker(limits.period())
 	defer ticker.Stop()
-	dog := watchdog{process: p, limits: limits}
+	dog := watchdog{process: p, req: &req, limits: limits}
 	for ended := false; !ended; {
 		var verdict reply
 		select {
 		case err := <-replied:
 			if ended = true; err != nil {
-				r = reply{Outcome: wire.Lost, Cause: p.crash.explain(p.kill()), NodeFault: true}
+				r = p.inquest(err, &dog)
 			}
 		case <-ctx.Done():
 			verdict = reply{Outcome: wire.Lost, Cause: "stopped"}
 		case <-ticker.C:
 			progress(p.board.progress(split.Size()))
 			if err := dog.check(); err != nil {
-				verdict = reply{Outcome: wire.Failed, Cause: err.Error()}
+				verdict = reply{Outcome: wire.Failed, Cause: err.Error(), NodeFault: errors.Is(err, syscall.ENOSPC)}
 			}
 		}
 		if verdict.Outcome != "" {
@@ -151,37 +184,57 @@ func (p *Process) Do(ctx context.Context, req Request, feed Feed, limits Limits,
 }
 
 // converse sends req, and answers the worker's calls until it replies.
-func (p *Process) converse(req Request, feed Feed, r *reply) error {
-	for next := (toWorker{Request: &req}); ; {
+func (p *Process) converse(req *Request, feed Feed, limits Limits, r *reply) (err error) {
+	// The cap never falls, since what earlier tasks have mapped still counts.
+	if bytes := limits.mappedBytes(req); bytes > p.mappedBytes {
+		if err := walls.CapMemory(p.cmd.Process.Pid, bytes); err != nil {
+			return err
+		}
+		p.mappedBytes = bytes
+	}
+	files, next := grant{req, req.Task.Pieces()}, toWorker{Request: req}
+	if req.outputPath() != "" { // which saves a call
+		next.Answer.Slips, err = files.hand(p.hatch, []fileID{{Kind: newOutputFile}})
+	}
+	for err == nil {
 		var m fromWorker
-		if err := p.pipe.Encode(next); err != nil {
-			return err
+		if m, err = p.exchange(next); err != nil {
+			break
 		}
-		if err := p.pipe.Decode(&m); err != nil {
-			return err
-		}
-		if m.Call == nil {
+		switch next = (toWorker{}); {
+		case m.Call == nil:
 			*r = *cmp.Or(m.Reply, r)
-			return nil
+			return r.vet(req)
+		case m.Call.Open != nil:
+			next.Answer.Slips, err = files.hand(p.hatch, m.Call.Open)
+		default:
+			next.Answer = m.Call.read(feed, p.board.window[:])
 		}
-		next = toWorker{Answer: new(m.Call.answer(feed, p.board.window[:]))}
 	}
+	return err
 }
 
-// A crashLog keeps the start of a worker's own standard error, where Go's
-// runtime says why it gave up.
-type crashLog struct{ text []byte }
-
-func (c *crashLog) Write(p []byte) (int, error) {
-	const most = 4 << 10
-	c.text = append(c.text, p[:min(len(p), most-len(c.text))]...)
-	return len(p), nil
+func (p *Process) exchange(out toWorker) (in fromWorker, err error) {
+	if err := p.pipe.Encode(out); err != nil {
+		return in, err
+	}
+	p.ration.renew()
+	err = p.pipe.Decode(&in)
+	return in, err
 }
 
-func (c *crashLog) explain(exit error) string {
-	cause := fmt.Sprintf("the worker process died (%v)", cmp.Or(exit, errors.New("exit status 0")))
-	if line, _, _ := bytes.Cut(c.text, []byte("\n")); len(line) > 0 {
-		cause += ": " + string(line)
+// inquest ends a worker with which talk has failed, and finds who is to blame.
+func (p *Process) inquest(failure error, dog *watchdog) reply {
+	cause := p.crash.explain(p.kill())
+	switch {
+	case errors.As(failure, new(breach)):
+		cause = failure.Error()
+	case p.crash.outOfMemory():
+		cause = dog.outOfMemory().Error()
+	case p.crash.panicked() && dog.req.Compile != nil:
+		cause = dog.req.Compile.Name + ": cannot be compiled: " + cause
+	default:
+		return reply{Outcome: wire.Lost, Cause: cause, NodeFault: true}
 	}
-	return cause
+	return reply{Outcome: wire.Failed, Cause: cause}
 }

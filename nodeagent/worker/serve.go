@@ -2,23 +2,29 @@
 // agent's handle on it. A worker is the agent's own binary, started again.
 //
 // A guest that spins or exhausts memory can be stopped only by killing its
-// process, so the agent watches from outside.
+// process, so the agent watches from outside. In case a guest breaks out of WebAssembly, a
+// worker raises walls round itself first. It can then open only its own folder and its
+// modules' code: the agent opens each of a task's other files, and hands it over.
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
+	"time"
 
 	"github.com/motley/motley/internal/arena"
-	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/task"
+	"github.com/motley/motley/internal/walls"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/wasm"
 )
@@ -26,33 +32,23 @@ import (
 // Command is the argument with which a binary must call [Serve].
 const Command = "worker"
 
-// boardFD is where a worker finds its board: after the standard streams.
-const boardFD = 3
+// A worker finds these after the standard streams.
+const (
+	boardFD = 3 + iota
+	hatchFD
+)
 
-// A Request asks a worker to run a task or, if Compile is set, only to fill the
-// cache for a module.
-type Request struct {
-	Compile *plan.Module
-
-	Task       plan.Task
-	Sources    map[plan.StageID]Source
-	ScratchDir string // the job's, on this node
-
-	CacheDir string // holds a folder for each module, named by its digest
+// A setup is the first message to a worker.
+type setup struct {
+	Home string
+	Code map[string]string
 }
 
-// A Source tells, for each task of a stage, which attempt counts and whether its
-// output is on another node.
-type Source struct {
-	Attempts []int
-	Remote   []bool
-}
-
-// Each message on the pipes has one field set.
+// These are the other messages. A request comes with an answer that was not called for.
 type (
 	toWorker struct {
 		Request *Request `cbor:",omitempty"`
-		Answer  *answer  `cbor:",omitempty"`
+		Answer  answer   `cbor:",omitzero"`
 	}
 	fromWorker struct {
 		Reply *reply `cbor:",omitempty"`
@@ -71,7 +67,10 @@ type reply struct {
 
 // A server holds what a worker keeps from one task to the next.
 type server struct {
+	setup
 	board   *board
+	hatch   hatch
+	tray    tray
 	pipe    wire.Pipe
 	answers chan answer
 	modules map[string]*wasm.Module // by digest
@@ -86,19 +85,19 @@ func Serve(ctx context.Context) error {
 	debug.SetMemoryLimit(256 << 20)
 	// If Linux must kill something for its memory, a task can run again.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // other systems have no such file
-	b, err := mapBoard(os.NewFile(boardFD, "board"))
+	s, err := newServer()
 	if err != nil {
 		return err
 	}
-	s := &server{board: b, pipe: wire.NewPipe(os.Stdin, os.Stdout), answers: make(chan answer), modules: map[string]*wasm.Module{}}
 
 	// Requests are served on the side, so that the agent's death ends even a
 	// task that would not.
 	failed := make(chan error, 2)
-	requests := make(chan Request)
+	requests := make(chan toWorker)
 	go func() {
-		for req := range requests {
-			if err := s.pipe.Encode(fromWorker{Reply: s.serve(ctx, req)}); err != nil {
+		for m := range requests {
+			s.tray.take(m.Answer.Slips)
+			if err := s.pipe.Encode(fromWorker{Reply: s.serve(ctx, *m.Request)}); err != nil {
 				failed <- err
 			}
 		}
@@ -111,9 +110,9 @@ func Serve(ctx context.Context) error {
 				failed <- err
 				return
 			case m.Request != nil:
-				requests <- *m.Request
+				requests <- m
 			default:
-				s.answers <- *m.Answer
+				s.answers <- m.Answer
 			}
 		}
 	}()
@@ -123,11 +122,35 @@ func Serve(ctx context.Context) error {
 	return nil
 }
 
+// newServer takes what the worker needs from outside its walls, and then raises them.
+func newServer() (s *server, err error) {
+	s = &server{pipe: wire.NewPipe(os.Stdin, os.Stdout), answers: make(chan answer), modules: map[string]*wasm.Module{}}
+	s.tray = tray{server: s, files: map[fileID]handed{}}
+	boardFile := os.NewFile(boardFD, "board")
+	s.board, err = mapBoard(boardFile)
+	if err := cmp.Or(err, boardFile.Close(), s.pipe.Decode(&s.setup)); err != nil {
+		return nil, err
+	}
+	syscall.CloseOnExec(hatchFD)
+	s.hatch = hatch{os.NewFile(hatchFD, "hatch")}
+	time.Now().Zone() // reads the machine's, which a query may ask for
+	return s, cmp.Or(os.Setenv("SQLITE_TMPDIR", s.Home), walls.Raise(walls.Rules{Home: s.Home, Readable: slices.Collect(maps.Values(s.Code))}))
+}
+
+// ask makes a call to the agent, and waits for its answer.
+func (s *server) ask(c call) (answer, error) {
+	if err := s.pipe.Encode(fromWorker{Call: &c}); err != nil {
+		return answer{}, err
+	}
+	return <-s.answers, nil
+}
+
 func (s *server) serve(ctx context.Context, req Request) *reply {
+	defer s.tray.clear(pieceFile, shuffleFile, newOutputFile)
 	var r reply
 	var err error
 	if req.Compile != nil {
-		err = compile(ctx, *req.Compile, req.CacheDir)
+		err = s.compile(ctx, *req.Compile)
 	} else {
 		r, err = s.runTask(ctx, req)
 	}
@@ -149,9 +172,9 @@ func (s *server) runTask(ctx context.Context, req Request) (r reply, err error) 
 	if err := s.resetArena(req.Task.Settings.BufferBytes); err != nil {
 		return r, err
 	}
-	h := &host{store: store{req: &req, server: s}, board: s.board}
+	h := &host{store: store{req: &req, server: s, pieces: req.Task.Pieces(), made: map[string]int{}}, board: s.board}
 	h.runGuest = func(m plan.Module, g wasm.Guest) error {
-		module, err := s.load(ctx, m, req.CacheDir)
+		module, err := s.load(ctx, m)
 		if err != nil {
 			r.BadCache = m.Digest
 			return err
@@ -180,32 +203,29 @@ func (s *server) resetArena(bufferBytes int) (err error) {
 	return err
 }
 
-func (s *server) load(ctx context.Context, m plan.Module, cacheDir string) (*wasm.Module, error) {
+func (s *server) load(ctx context.Context, m plan.Module) (*wasm.Module, error) {
 	if module := s.modules[m.Digest]; module != nil {
 		return module, nil
 	}
-	module, err := wasm.Load(ctx, ModuleCacheDir(cacheDir, m.Digest))
+	module, err := wasm.Load(ctx, s.Code[m.Digest])
 	if err == nil {
 		s.modules[m.Digest] = module
 	}
 	return module, err
 }
 
-func compile(ctx context.Context, m plan.Module, cacheDir string) error {
-	binary, err := os.ReadFile(m.Path)
+func (s *server) compile(ctx context.Context, m plan.Module) error {
+	f, err := s.tray.open(fileID{Kind: moduleFile}, nil)
+	if err != nil {
+		return fmt.Errorf("%s: %w", m.Name, err)
+	}
+	defer f.Close()
+	binary, err := io.ReadAll(f)
 	if err == nil {
-		err = wasm.Compile(ctx, binary, ModuleCacheDir(cacheDir, m.Digest))
+		err = wasm.Compile(ctx, binary, s.Home)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", m.Name, err)
 	}
 	return nil
-}
-
-// ModuleCacheDir returns the folder that holds one module's compiled code.
-func ModuleCacheDir(cacheDir, digest string) string { return cacheDir + "/" + digest }
-
-func (r Request) split() input.Split {
-	data, _ := r.Task.Input(plan.Data)
-	return data.Split
 }

@@ -7,14 +7,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/motley/motley/internal/digest"
 	"github.com/motley/motley/internal/input"
-	"github.com/motley/motley/internal/output"
 	"github.com/motley/motley/internal/plan"
 	"github.com/motley/motley/internal/record"
 	"github.com/motley/motley/internal/scratch"
@@ -26,23 +24,52 @@ import (
 type store struct {
 	req     *Request
 	server  *server
+	pieces  input.Split
+	made    map[string]int // the numbers of the files that it has kept, by path
 	closers []io.Closer
 }
 
 func (s *store) OpenFile(p input.Piece) (input.Handle, error) {
-	if !p.Remote() {
-		return input.OpenLocal(p)
+	id := fileID{Kind: pieceFile, Index: slices.Index(s.pieces, p)}
+	if p.Remote() {
+		return fed{s.server, call{Index: id.Index}}, nil
 	}
-	return fed{s.server, call{Index: slices.Index(s.req.Task.Pieces(), p)}}, nil
+	var ahead func() []fileID
+	if number, made := s.made[p.Path]; made {
+		id = fileID{Kind: madeFile, Index: number}
+	} else if split := s.req.split(); id.Index < len(split) { // which, unlike named files, is read in order
+		ahead = following(id, len(split), func(i int) bool { return split[i].Remote() })
+	}
+	f, err := s.server.tray.open(id, ahead)
+	if err != nil {
+		return nil, err
+	}
+	return input.Opened(f, p.File), nil
 }
 
-func (s *store) CreatePart() (io.Writer, error) {
-	part, err := output.CreatePart(s.req.Task.Work.OutputDir, s.req.Task.Attempt)
-	return part, s.own(part, err)
+// following returns a function that lists the next local files after id, of so many.
+func following(id fileID, count int, remote func(index int) bool) func() []fileID {
+	return func() (ids []fileID) {
+		for next := id; next.Index+1 < count && len(ids)+1 < mostAtOnce; {
+			if next.Index++; !remote(next.Index) {
+				ids = append(ids, next)
+			}
+		}
+		return ids
+	}
+}
+
+func (s *store) CreatePart() (io.Writer, error) { return s.createOutput() }
+
+func (s *store) CreateShuffle() (shuffle.File, error) { return s.createOutput() }
+
+func (s *store) createOutput() (*os.File, error) {
+	f, err := s.server.tray.open(fileID{Kind: newOutputFile}, nil)
+	return f, s.own(f, err)
 }
 
 func (s *store) KeepFile(number int, contents io.Reader) (input.File, error) {
-	f, err := os.Create(output.MadePath(s.req.Task.Work.OutputDir, s.req.Task.Attempt, number))
+	f, err := s.server.tray.open(fileID{Kind: newMadeFile, Index: number}, nil)
 	if err != nil {
 		return input.File{}, err
 	}
@@ -51,16 +78,12 @@ func (s *store) KeepFile(number int, contents io.Reader) (input.File, error) {
 	if err := cmp.Or(err, statErr, f.Close()); err != nil {
 		return input.File{}, err
 	}
+	s.made[f.Name()] = number
 	return input.File{Path: f.Name(), Size: info.Size(), ModTime: info.ModTime().UnixNano(), Digest: sum}, nil
 }
 
-func (s *store) CreateShuffle() (shuffle.File, error) {
-	f, err := os.Create(OutputPath(s.req.ScratchDir, s.req.Task.Attempt))
-	return f, s.own(f, err)
-}
-
 func (s *store) CreateSpill() (shuffle.File, error) {
-	f, err := scratch.CreateNameless(s.req.ScratchDir)
+	f, err := scratch.CreateNameless(s.server.Home)
 	return f, s.own(f, err)
 }
 
@@ -69,11 +92,6 @@ func (s *store) OpenShuffle(from plan.StageID, partition int) record.Source {
 	r.remote = shuffle.NewReceiver(fed{s.server, call{Shuffle: true, Index: int(from)}})
 	s.closers = append(s.closers, r)
 	return r
-}
-
-// OutputPath returns the file that an attempt writes in its job's folder.
-func OutputPath(jobDir string, attempt plan.AttemptID) string {
-	return filepath.Join(jobDir, attempt.String())
 }
 
 // own makes the store close c, unless opening it failed with err.
@@ -103,7 +121,7 @@ func (e lostInputError) Error() string {
 }
 
 // A shuffleReader reads one partition of each output of a stage in turn, with
-// one file open at a time.
+// few files open at a time.
 type shuffleReader struct {
 	store     *store
 	from      plan.StageID
@@ -140,19 +158,18 @@ func (r *shuffleReader) openNext() (err error) {
 	if err := r.Close(); err != nil {
 		return err
 	}
-	req := r.store.req
-	r.attempt.TaskID = plan.TaskID{Job: req.Task.Attempt.Job, Stage: r.from, Index: r.next}
-	r.attempt.Number = req.Sources[r.from].Attempts[r.next]
+	req, id := r.store.req, fileID{Kind: shuffleFile, Stage: r.from, Index: r.next}
+	remote := req.Sources[r.from].Remote
+	r.attempt = req.attemptOf(r.from, r.next)
 	if req.Task.Work.Kind == plan.Reduce {
-		r.store.server.board.setFraction(fetching * float64(r.next) / float64(len(req.Sources[r.from].Attempts)))
+		r.store.server.board.setFraction(fetching * float64(r.next) / float64(len(remote)))
 	}
-	remote := req.Sources[r.from].Remote[r.next]
-	if r.next++; remote {
+	if r.next++; remote[id.Index] {
 		r.current = r.remote
 		return nil
 	}
 	r.current = &r.local
-	if r.file, err = os.Open(OutputPath(req.ScratchDir, r.attempt)); err != nil {
+	if r.file, err = r.store.server.tray.open(id, following(id, len(remote), func(i int) bool { return remote[i] })); err != nil {
 		return err
 	}
 	return r.local.Open(r.file, r.partition)
