@@ -74,7 +74,7 @@ func (p *parser) readActivity(a *Activity, n *yaml.Node) error {
 func (p *parser) taskKeys(a *Activity) settings.Keys {
 	o := &a.Options
 	keys := settings.Keys{
-		"with":   names(&a.With),
+		"with": names(&a.With), "max-output": settings.Size(&o.MaxOutputBytes, 1<<10, 1e15),
 		"memory": settings.Size(&o.MemoryBytes, 64<<10, 2<<30), "buffer": settings.Size(&o.BufferBytes, 1<<10, 4<<30),
 		"timeout": settings.Scalar(&o.TimeoutSeconds, "a time such as 30s or 2h", func(s string) (float64, bool) {
 			d, err := time.ParseDuration(s)
@@ -92,7 +92,6 @@ func (p *parser) taskKeys(a *Activity) settings.Keys {
 		return settings.OneOrMore(&o.Args, settings.Verbatim)(n)
 	}
 	keys["files"], keys["tmp"] = settings.OneOrMore(&a.SideFiles, p.path), settings.Size(&o.TempBytes, 64<<10, 1e15)
-	keys["max-output"] = settings.Size(&o.MaxOutputBytes, 1<<10, 1e15)
 	keys["env"] = settings.Pairs(func(name string, n *yaml.Node) error {
 		o.Env = append(o.Env, name+"="+n.Value)
 		return settings.Verbatim(new(string))(n)

@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 const module = "github.com/motley/motley/"
@@ -49,6 +51,9 @@ func Faulty() map[string][]byte {
 		unreachable = "\x00"
 		callItself  = "\x10\x00"
 		loopForEver = "\x03\x40\x0c\x00\x0b"
+
+		table     = "\x70\x00"                                         // of functions; its size follows
+		growTable = "\xd0\x70\x41\x80\x80\x80\x80\x07\xfc\x0f\x00\x1a" // by 1,879,048,192 entries
 	)
 	return map[string][]byte{
 		"text":       []byte("#!/bin/sh\n"),
@@ -59,17 +64,36 @@ func Faulty() map[string][]byte {
 		"recursion":  assemble("_start", 1, callItself),
 		"spin":       assemble("_start", 1, loopForEver),
 		"big-memory": assemble("_start", 30_000, ""),
+
+		"many-locals":   parts{export: "_start", locals: math.MaxUint32}.assemble(),
+		"many-tables":   parts{export: "_start", tables: slices.Repeat([]string{table + number(1<<27)}, 100)}.assemble(),
+		"growing-table": parts{export: "_start", tables: []string{table + number(0)}, code: growTable}.assemble(),
 	}
 }
 
-// assemble returns a module with a memory and one function, which it exports.
 func assemble(export string, pages uint64, code string) []byte {
-	sized := func(content string) string { return string(binary.AppendUvarint(nil, uint64(len(content)))) + content }
-	single := func(section byte, entry string) []byte { return append([]byte{section}, sized("\x01"+entry)...) }
+	return parts{export: export, pages: pages, code: code}.assemble()
+}
+
+// parts are those of a module with a memory and one function, which it exports.
+type parts struct {
+	export, code  string
+	pages, locals uint64
+	tables        []string
+}
+
+func number(n uint64) string { return string(binary.AppendUvarint(nil, n)) }
+
+func (p parts) assemble() []byte {
+	sized := func(content string) string { return number(uint64(len(content))) + content }
+	section := func(id byte, entries ...string) []byte {
+		return append([]byte{id}, sized(number(uint64(len(entries)))+strings.Join(entries, ""))...)
+	}
 	return slices.Concat([]byte("\x00asm\x01\x00\x00\x00"),
-		single(1, "\x60\x00\x00"), // the type func()
-		single(3, "\x00"),
-		single(5, string(binary.AppendUvarint([]byte{0}, pages))),
-		single(7, sized(export)+"\x00\x00"),
-		single(10, sized("\x00"+code+"\x0b")))
+		section(1, "\x60\x00\x00"), // the type func()
+		section(3, "\x00"),
+		section(4, p.tables...),
+		section(5, "\x00"+number(p.pages)),
+		section(7, sized(p.export)+"\x00\x00"),
+		section(10, sized("\x01"+number(p.locals)+"\x7f"+p.code+"\x0b")))
 }

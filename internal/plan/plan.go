@@ -64,6 +64,9 @@ func (s Settings) SideFilesByName() map[string][]input.File {
 // DefaultTempBytes stands for a TempBytes of 0.
 const DefaultTempBytes = 1 << 30
 
+// BaseOutputBytes is what an OutputBytes of 0 allows a task that has no input.
+const BaseOutputBytes = 16 << 30
+
 // MaxSideFiles keeps their list, which travels with every task, small.
 const MaxSideFiles = 2000
 

@@ -6,14 +6,15 @@ import (
 	"io"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/motley/motley/internal/plan"
 )
 
-// Unless its job sets a limit, a task may emit and log so much, and more for each byte of its
-// input. Printing counts as progress, so nothing else would stop a guest that prints for ever.
+// Unless its job sets a limit, each of a task's streams may hold a base amount, and more for each
+// byte of input. Printing counts as progress, so nothing else would stop a guest that prints for ever.
 const (
-	baseOutputBytes = 16 << 30
-	baseLogBytes    = 1 << 30
-	perInputByte    = 100
+	baseLogBytes = 1 << 30
+	perInputByte = 100
 )
 
 // An allowance counts the bytes of one stream of an attempt.
@@ -25,7 +26,7 @@ type allowance struct {
 }
 
 func (a *attempt) allowOutput() *allowance {
-	return &allowance{attempt: a, stream: "output", base: baseOutputBytes}
+	return &allowance{attempt: a, stream: "output", base: plan.BaseOutputBytes}
 }
 
 func (a *attempt) allowLog() *allowance {

@@ -59,7 +59,9 @@ func (x *execution) settings() plan.Settings {
 		own := a.Options.Request().Settings
 		all.MemoryBytes, all.BufferBytes = max(all.MemoryBytes, own.MemoryBytes), max(all.BufferBytes, own.BufferBytes)
 		all.Timeout, all.TempBytes = max(all.Timeout, own.Timeout), max(all.TempBytes, cmp.Or(own.TempBytes, plan.DefaultTempBytes))
-		all.OutputBytes = max(all.OutputBytes, own.OutputBytes)
+		if own.OutputBytes != all.OutputBytes {
+			all.OutputBytes = max(cmp.Or(all.OutputBytes, plan.BaseOutputBytes), cmp.Or(own.OutputBytes, plan.BaseOutputBytes))
+		}
 		for _, p := range a.SideFiles {
 			all.SideFiles = append(all.SideFiles, x.Sources.Files[flow.SideFileNeed.Key(p.Key())]...)
 		}

@@ -6,9 +6,11 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -82,6 +84,15 @@ var filters = map[string]func(){
 				_ = os.Remove(name)
 			}
 		}
+	},
+	// It does what else programs do in /tmp, and lists its side files.
+	"chores": func() {
+		fmt.Fprintln(out, errors.Join(os.MkdirAll("/tmp/a/b", 0o777), os.WriteFile("/tmp/a/b/f", []byte("text"), 0o666), os.Truncate("/tmp/a/b/f", 1),
+			os.Chtimes("/tmp/a/b/f", time.Now(), time.Now()), os.Rename("/tmp/a/b/f", "/tmp/f"), os.RemoveAll("/tmp/a")))
+		_ = filepath.Walk(os.Args[1], func(path string, info os.FileInfo, err error) error {
+			fmt.Fprintln(out, path, err == nil && info.IsDir())
+			return nil
+		})
 	},
 	"exit": func() {
 		fmt.Fprintln(os.Stderr, "bad \x1b[2J luck")

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	seccomp "github.com/elastic/go-seccomp-bpf"
+
+	"github.com/motley/motley/internal/walls"
+)
+
+// lacksVariable names system calls that an agent and its workers are to find missing.
+const lacksVariable = "MOTLEY_TEST_KERNEL_LACKS"
+
+func init() {
+	if calls := strings.Fields(os.Getenv(lacksVariable)); len(calls) > 0 {
+		missing := seccomp.SyscallGroup{Names: calls, Action: seccomp.ActionErrno | seccomp.Action(syscall.ENOSYS)}
+		must(0, seccomp.LoadFilter(seccomp.Filter{
+			NoNewPrivs: true, Flag: seccomp.FilterFlagTSync,
+			Policy: seccomp.Policy{DefaultAction: seccomp.ActionAllow, Syscalls: []seccomp.SyscallGroup{missing}},
+		}))
+	}
+}
+
+func needAllWalls(t *testing.T) {
+	t.Helper()
+	if _, missing := walls.Sort(walls.Available()); missing != nil {
+		t.Skip("this kernel lacks ", missing)
+	}
+}
+
+// What the walls refuse is tested in packages walls and worker.
+func TestALocalRunsWorkersAreConfined(t *testing.T) {
+	needAllWalls(t)
+	w := newWorkspace(t)
+	writeGuests(w.dir, "filter", "sleep")
+	cmd, workers := w.start("--map sleep.wasm --tasks 1")
+	defer cmd.Wait() //nolint:errcheck // it is interrupted
+	defer func() { must(0, cmd.Process.Signal(os.Interrupt)) }()
+	w.waitUntil("the guest has its /tmp", func() bool { return len(w.glob("scratch/*/worker-*/tmp-*")) > 0 })
+	for file, want := range map[string]string{"status": `NoNewPrivs:\s+1\nSeccomp:\s+2`, "limits": `data size +\d+ (?s:.*)core file size +0 `} {
+		if text := must(os.ReadFile(fmt.Sprintf("/proc/%d/%s", workers[0].Pid, file))); !regexp.MustCompile(want).Match(text) {
+			t.Errorf("no %s in:\n%s", want, text)
+		}
+	}
+}
+
+func TestANodeTellsItsWallsAndRunsWithoutSome(t *testing.T) {
+	needAllWalls(t)
+	c := newCluster(t, "")
+	c.Wrapper = []string{"env", lacksVariable + "=landlock_create_ruleset seccomp"}
+	c.join("b")
+	c.Wrapper = nil
+	writeGuests(c.Dir, "filter", "x")
+	if got := c.run("run --map x.wasm --tasks 1"); got != "x\n" {
+		t.Errorf("without walls, a job gave %q", got)
+	}
+	c.join("a")
+	for args, want := range map[string]string{
+		"node show a":    `walls +landlock, seccomp, rlimits\noffers`,
+		"node show b":    `walls +rlimits\nwalls missing +landlock, seccomp\n`,
+		"node ls --json": `"missing_walls": *\[\s*"landlock",\s*"seccomp"\s*\]`,
+	} {
+		if got := c.run(args); !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("motley %s: no %s in:\n%s", args, want, got)
+		}
+	}
+	c.awaitFindings("node b: its workers run without landlock and seccomp")
+}
