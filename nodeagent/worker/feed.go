@@ -31,7 +31,7 @@ type call struct {
 }
 
 type answer struct {
-	Slips []slip `cbor:",omitempty"`
+	Errnos []int `cbor:",omitempty"` // of the files that were to be opened
 
 	Size  int
 	EOF   bool

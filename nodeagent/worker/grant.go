@@ -1,11 +1,13 @@
 package worker
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/motley/motley/internal/input"
 	"github.com/motley/motley/internal/output"
@@ -37,59 +39,77 @@ const (
 	newMadeFile
 )
 
-// A slip tells a worker that a file is in its hatch, or else why not.
-type slip struct {
-	_     struct{} `cbor:",toarray"`
-	ID    fileID
-	Path  string // for messages
-	Errno int
-}
-
 // A grant is the files that one request entitles a worker to.
 type grant struct {
 	*Request
 	pieces input.Split
 }
 
-// hand sends some files through h.
-func (g grant) hand(h hatch, ids []fileID) ([]slip, error) {
-	var slips []slip
-	var files []*os.File
-	for _, id := range ids[:min(len(ids), mostAtOnce)] {
-		s := slip{ID: id}
-		if f, err := g.open(id); err == nil {
-			s.Path, files = f.Name(), append(files, f)
-		} else {
-			errno, _ := errors.AsType[syscall.Errno](err)
-			s.Errno = int(cmp.Or(errno, syscall.EACCES))
-			if failure, ok := errors.AsType[*fs.PathError](err); ok {
-				s.Path = failure.Path
-			}
-		}
-		slips = append(slips, s)
+func (r *Request) grant() grant { return grant{r, r.Task.Pieces()} }
+
+// unasked returns the files that come with the request, which saves a call.
+func (g grant) unasked() []fileID {
+	if g.outputPath() == "" {
+		return nil
 	}
-	return slips, h.send(files)
+	return []fileID{{Kind: newOutputFile}}
 }
 
-func (g grant) open(id fileID) (*os.File, error) {
-	t, source := &g.Task, g.Sources[id.Stage]
+// path returns where a file is, or "" if it is not granted.
+func (g grant) path(id fileID) string {
+	t := &g.Task
 	among := func(count int) bool { return 0 <= id.Index && id.Index < count }
-	mayMake := g.Compile == nil && t.Work.MakesPart() && among(task.MaxMade)
-	switch {
-	case id.Kind == moduleFile && g.Compile != nil:
-		return os.Open(g.Compile.Path)
-	case id.Kind == pieceFile && among(len(g.pieces)) && !g.pieces[id.Index].Remote():
-		return os.Open(g.pieces[id.Index].Path)
-	case id.Kind == shuffleFile && among(len(source.Attempts)):
-		return os.Open(OutputPath(g.ScratchDir, g.attemptOf(id.Stage, id.Index)))
-	case id.Kind == sideFile && t.Settings.FilesDir != "":
-		return os.OpenInRoot(t.Settings.FilesDir, id.Name)
-	case id.Kind == madeFile && mayMake:
-		return os.Open(output.MadePath(t.Work.OutputDir, t.Attempt, id.Index))
-	case id.Kind == newMadeFile && mayMake:
-		return os.Create(output.MadePath(t.Work.OutputDir, t.Attempt, id.Index))
-	case id.Kind == newOutputFile && g.outputPath() != "":
-		return os.Create(g.outputPath())
+	switch kind := id.Kind; {
+	case kind == moduleFile && g.Compile != nil:
+		return g.Compile.Path
+	case kind == pieceFile && among(len(g.pieces)) && !g.pieces[id.Index].Remote():
+		return g.pieces[id.Index].Path
+	case kind == shuffleFile && among(len(g.Sources[id.Stage].Attempts)):
+		return OutputPath(g.ScratchDir, g.attemptOf(id.Stage, id.Index))
+	case kind == sideFile && t.Settings.FilesDir != "" && fs.ValidPath(id.Name):
+		return filepath.Join(t.Settings.FilesDir, id.Name)
+	case (kind == madeFile || kind == newMadeFile) && g.makesPart() && among(task.MaxMade):
+		return output.MadePath(t.Work.OutputDir, t.Attempt, id.Index)
+	case kind == newOutputFile:
+		return g.outputPath()
 	}
-	return nil, fs.ErrPermission
+	return ""
+}
+
+// hand sends some files through h. It returns an errno for each, which is 0 if it was sent.
+func (g grant) hand(h hatch, ids []fileID) (errnos []int, _ error) {
+	var fds []int
+	for _, id := range ids[:min(len(ids), mostAtOnce)] {
+		fd, err := g.open(id)
+		errno, _ := errors.AsType[syscall.Errno](err)
+		if err == nil {
+			fds = append(fds, fd)
+		} else if errno == 0 {
+			errno = syscall.EACCES
+		}
+		errnos = append(errnos, int(errno))
+	}
+	return errnos, h.send(fds)
+}
+
+// open returns a bare descriptor, since an [os.File] would take five more system calls.
+func (g grant) open(id fileID) (fd int, err error) {
+	path, flags := g.path(id), unix.O_RDONLY
+	switch {
+	case path == "":
+		return 0, fs.ErrPermission
+	case id.Kind == sideFile: // which may be a link that leads out
+		f, err := os.OpenInRoot(g.Task.Settings.FilesDir, id.Name)
+		if err != nil {
+			return 0, err
+		}
+		defer f.Close()
+		return unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	case id.Kind >= newOutputFile:
+		flags = unix.O_RDWR | unix.O_CREAT | unix.O_TRUNC
+	}
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		fd, err = unix.Open(path, flags|unix.O_CLOEXEC, 0o666)
+	}
+	return fd, err
 }

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"os"
 	"syscall"
 
@@ -28,15 +27,13 @@ func newHatch() (agents, workers hatch, _ error) {
 	return hatch{os.NewFile(uintptr(fds[0]), "hatch")}, hatch{os.NewFile(uintptr(fds[1]), "hatch")}, nil
 }
 
-// send gives files away.
-func (h hatch) send(files []*os.File) error {
-	if len(files) == 0 {
+// send gives descriptors away.
+func (h hatch) send(fds []int) error {
+	if len(fds) == 0 {
 		return nil
 	}
-	fds := make([]int, len(files))
-	for i, f := range files {
-		defer f.Close()
-		fds[i] = int(f.Fd())
+	for _, fd := range fds {
+		defer unix.Close(fd)
 	}
 	return unix.Sendmsg(int(h.Fd()), []byte{0}, unix.UnixRights(fds...), nil, 0)
 }
@@ -54,7 +51,7 @@ func (h hatch) receive(count int) ([]int, error) {
 	}
 	messages, err := unix.ParseSocketControlMessage(control[:size])
 	if len(messages) == 0 {
-		return nil, cmp.Or[error](err, unix.EMFILE)
+		return nil, err
 	}
 	return unix.ParseUnixRights(&messages[0])
 }

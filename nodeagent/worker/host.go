@@ -58,7 +58,7 @@ func (h *host) RunGuest(g task.Guest) error {
 		guest.Mounts = map[string]fs.FS{task.NamedMount: g.Named}
 	}
 	if settings.FilesDir != "" {
-		guest.Files = sideFiles{&h.server.tray}
+		guest.Files = sideFiles{h.tray}
 		if _, err := fs.Stat(guest.Files, "tmp"); err == nil {
 			guest.TempDir = "" // which would hide that side file
 		}

@@ -192,10 +192,8 @@ func (p *Process) converse(req *Request, feed Feed, limits Limits, r *reply) (er
 		}
 		p.mappedBytes = bytes
 	}
-	files, next := grant{req, req.Task.Pieces()}, toWorker{Request: req}
-	if req.outputPath() != "" { // which saves a call
-		next.Answer.Slips, err = files.hand(p.hatch, []fileID{{Kind: newOutputFile}})
-	}
+	files, next := req.grant(), toWorker{Request: req}
+	next.Answer.Errnos, err = files.hand(p.hatch, files.unasked())
 	for err == nil {
 		var m fromWorker
 		if m, err = p.exchange(next); err != nil {
@@ -206,7 +204,7 @@ func (p *Process) converse(req *Request, feed Feed, limits Limits, r *reply) (er
 			*r = *cmp.Or(m.Reply, r)
 			return r.vet(req)
 		case m.Call.Open != nil:
-			next.Answer.Slips, err = files.hand(p.hatch, m.Call.Open)
+			next.Answer.Errnos, err = files.hand(p.hatch, m.Call.Open)
 		default:
 			next.Answer = m.Call.read(feed, p.board.window[:])
 		}

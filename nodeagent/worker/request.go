@@ -33,13 +33,15 @@ func OutputPath(jobDir string, attempt plan.AttemptID) string {
 // outputPath returns the part or the shuffle file that the task writes, if it writes one.
 func (r *Request) outputPath() string {
 	switch work := &r.Task.Work; {
-	case r.Compile == nil && work.MakesPart():
+	case r.makesPart():
 		return output.PartPath(work.OutputDir, r.Task.Attempt)
 	case work.Partitions > 0:
 		return OutputPath(r.ScratchDir, r.Task.Attempt)
 	}
 	return ""
 }
+
+func (r *Request) makesPart() bool { return r.Compile == nil && r.Task.Work.MakesPart() }
 
 // attemptOf returns the attempt that counts for a task of one of the sources.
 func (r *Request) attemptOf(stage plan.StageID, index int) plan.AttemptID {

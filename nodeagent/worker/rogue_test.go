@@ -41,47 +41,46 @@ func TestMain(m *testing.M) {
 		return m
 	}
 	first := receive()
-	s.tray.take(first.Answer.Slips)
 	go func() {
 		for {
 			s.answers <- receive().Answer
 		}
 	}()
-	must(0, s.pipe.Encode(fromWorker{Reply: new(deeds[first.Request.Task.Settings.Args[0]](s, first.Request))}))
+	must(0, s.pipe.Encode(fromWorker{Reply: new(deeds[first.Request.Task.Settings.Args[0]](s.newTray(first)))}))
 	<-s.answers
 }
 
-func says(r reply) func(*server, *Request) reply { return func(*server, *Request) reply { return r } }
+func says(r reply) func(*tray) reply { return func(*tray) reply { return r } }
 
-func succeeds(result task.Result) func(*server, *Request) reply {
+func succeeds(result task.Result) func(*tray) reply {
 	return says(reply{Outcome: wire.Succeeded, Task: result})
 }
 
-var deeds = map[string]func(*server, *Request) reply{
-	"read by path": func(s *server, req *Request) reply {
+var deeds = map[string]func(*tray) reply{
+	"read by path": func(t *tray) reply {
 		var read []string
 		_ = fs.WalkDir(layOut, ".", func(name string, _ fs.DirEntry, _ error) error {
-			if text, err := os.ReadFile(filepath.Join(req.ScratchDir, "..", name)); err == nil {
+			if text, err := os.ReadFile(filepath.Join(t.ScratchDir, "..", name)); err == nil {
 				read = append(read, string(text))
 			}
 			return nil
 		})
-		return reply{Outcome: wire.Failed, Cause: fmt.Sprint(read, os.WriteFile(s.Code["own"]+"/code", nil, 0o600) == nil)}
+		return reply{Outcome: wire.Failed, Cause: fmt.Sprint(read, os.WriteFile(t.server.Code["own"]+"/code", nil, 0o600) == nil)}
 	},
-	"ask for everything": func(s *server, _ *Request) reply {
+	"ask for everything": func(t *tray) reply {
 		var read []string
 		for _, id := range everything() {
-			if f, err := s.tray.open(id, nil); err == nil {
+			if f, err := t.open(id, nil); err == nil {
 				_, err := f.WriteString("!")
 				read = append(read, fmt.Sprintf("%s %t", must(io.ReadAll(f)), err == nil))
 			}
 		}
 		return reply{Outcome: wire.Failed, Cause: strings.Join(slices.Compact(slices.Sorted(slices.Values(read))), ", ")}
 	},
-	"tell the environment": func(*server, *Request) reply {
+	"tell the environment": func(*tray) reply {
 		return reply{Outcome: wire.Failed, Cause: fmt.Sprint(slices.Contains(os.Environ(), "TZ=UTC"), os.Getenv("DATABASE_PASSWORD"))}
 	},
-	"start threads": func(*server, *Request) reply {
+	"start threads": func(*tray) reply {
 		for range mostThreads {
 			go func() { runtime.LockOSThread(); select {} }()
 		}

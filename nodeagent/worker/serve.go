@@ -70,7 +70,6 @@ type server struct {
 	setup
 	board   *board
 	hatch   hatch
-	tray    tray
 	pipe    wire.Pipe
 	answers chan answer
 	modules map[string]*wasm.Module // by digest
@@ -96,8 +95,7 @@ func Serve(ctx context.Context) error {
 	requests := make(chan toWorker)
 	go func() {
 		for m := range requests {
-			s.tray.take(m.Answer.Slips)
-			if err := s.pipe.Encode(fromWorker{Reply: s.serve(ctx, *m.Request)}); err != nil {
+			if err := s.pipe.Encode(fromWorker{Reply: s.serve(ctx, s.newTray(m))}); err != nil {
 				failed <- err
 			}
 		}
@@ -125,7 +123,6 @@ func Serve(ctx context.Context) error {
 // newServer takes what the worker needs from outside its walls, and then raises them.
 func newServer() (s *server, err error) {
 	s = &server{pipe: wire.NewPipe(os.Stdin, os.Stdout), answers: make(chan answer), modules: map[string]*wasm.Module{}}
-	s.tray = tray{server: s, files: map[fileID]handed{}}
 	boardFile := os.NewFile(boardFD, "board")
 	s.board, err = mapBoard(boardFile)
 	if err := cmp.Or(err, boardFile.Close(), s.pipe.Decode(&s.setup)); err != nil {
@@ -145,14 +142,14 @@ func (s *server) ask(c call) (answer, error) {
 	return <-s.answers, nil
 }
 
-func (s *server) serve(ctx context.Context, req Request) *reply {
-	defer s.tray.clear(pieceFile, shuffleFile, newOutputFile)
+func (s *server) serve(ctx context.Context, files *tray) *reply {
+	defer files.clear(pieceFile, shuffleFile, newOutputFile)
 	var r reply
 	var err error
-	if req.Compile != nil {
-		err = s.compile(ctx, *req.Compile)
+	if files.Compile != nil {
+		err = s.compile(ctx, files)
 	} else {
-		r, err = s.runTask(ctx, req)
+		r, err = s.runTask(ctx, files)
 	}
 	r.Outcome = wire.Succeeded
 	if err != nil {
@@ -168,11 +165,12 @@ func (s *server) serve(ctx context.Context, req Request) *reply {
 	return &r
 }
 
-func (s *server) runTask(ctx context.Context, req Request) (r reply, err error) {
+func (s *server) runTask(ctx context.Context, files *tray) (r reply, err error) {
+	req := files.Request
 	if err := s.resetArena(req.Task.Settings.BufferBytes); err != nil {
 		return r, err
 	}
-	h := &host{store: store{req: &req, server: s, pieces: req.Task.Pieces(), made: map[string]int{}}, board: s.board}
+	h := &host{store: store{req: req, server: s, tray: files, made: map[string]int{}}, board: s.board}
 	h.runGuest = func(m plan.Module, g wasm.Guest) error {
 		module, err := s.load(ctx, m)
 		if err != nil {
@@ -214,8 +212,9 @@ func (s *server) load(ctx context.Context, m plan.Module) (*wasm.Module, error) 
 	return module, err
 }
 
-func (s *server) compile(ctx context.Context, m plan.Module) error {
-	f, err := s.tray.open(fileID{Kind: moduleFile}, nil)
+func (s *server) compile(ctx context.Context, files *tray) error {
+	m := files.Compile
+	f, err := files.open(fileID{Kind: moduleFile}, nil)
 	if err != nil {
 		return fmt.Errorf("%s: %w", m.Name, err)
 	}

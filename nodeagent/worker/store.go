@@ -24,13 +24,13 @@ import (
 type store struct {
 	req     *Request
 	server  *server
-	pieces  input.Split
+	tray    *tray
 	made    map[string]int // the numbers of the files that it has kept, by path
 	closers []io.Closer
 }
 
 func (s *store) OpenFile(p input.Piece) (input.Handle, error) {
-	id := fileID{Kind: pieceFile, Index: slices.Index(s.pieces, p)}
+	id := fileID{Kind: pieceFile, Index: slices.Index(s.tray.pieces, p)}
 	if p.Remote() {
 		return fed{s.server, call{Index: id.Index}}, nil
 	}
@@ -40,7 +40,7 @@ func (s *store) OpenFile(p input.Piece) (input.Handle, error) {
 	} else if split := s.req.split(); id.Index < len(split) { // which, unlike named files, is read in order
 		ahead = following(id, len(split), func(i int) bool { return split[i].Remote() })
 	}
-	f, err := s.server.tray.open(id, ahead)
+	f, err := s.tray.open(id, ahead)
 	if err != nil {
 		return nil, err
 	}
@@ -64,12 +64,12 @@ func (s *store) CreatePart() (io.Writer, error) { return s.createOutput() }
 func (s *store) CreateShuffle() (shuffle.File, error) { return s.createOutput() }
 
 func (s *store) createOutput() (*os.File, error) {
-	f, err := s.server.tray.open(fileID{Kind: newOutputFile}, nil)
+	f, err := s.tray.open(fileID{Kind: newOutputFile}, nil)
 	return f, s.own(f, err)
 }
 
 func (s *store) KeepFile(number int, contents io.Reader) (input.File, error) {
-	f, err := s.server.tray.open(fileID{Kind: newMadeFile, Index: number}, nil)
+	f, err := s.tray.open(fileID{Kind: newMadeFile, Index: number}, nil)
 	if err != nil {
 		return input.File{}, err
 	}
@@ -169,7 +169,7 @@ func (r *shuffleReader) openNext() (err error) {
 		return nil
 	}
 	r.current = &r.local
-	if r.file, err = r.store.server.tray.open(id, following(id, len(remote), func(i int) bool { return remote[i] })); err != nil {
+	if r.file, err = r.store.tray.open(id, following(id, len(remote), func(i int) bool { return remote[i] })); err != nil {
 		return err
 	}
 	return r.local.Open(r.file, r.partition)

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"slices"
@@ -11,12 +12,20 @@ import (
 // many at once spares a task of small files a call for each.
 type tray struct {
 	server *server
-	files  map[fileID]handed
+	grant
+	files map[fileID]handed
 }
 
 type handed struct {
 	file *os.File
 	err  error
+}
+
+// newTray takes the files that came with a request.
+func (s *server) newTray(m toWorker) *tray {
+	t := &tray{server: s, grant: m.Request.grant(), files: map[fileID]handed{}}
+	t.take(t.unasked(), m.Answer.Errnos)
+	return t
 }
 
 // open returns a file. If it must ask for it, it also asks for those that ahead names,
@@ -32,7 +41,7 @@ func (t *tray) open(id fileID, ahead func() []fileID) (*os.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		t.take(a.Slips)
+		t.take(ids, a.Errnos)
 	}
 	h := t.files[id]
 	delete(t.files, id)
@@ -40,25 +49,22 @@ func (t *tray) open(id fileID, ahead func() []fileID) (*os.File, error) {
 }
 
 // take empties the hatch into t.
-func (t *tray) take(slips []slip) {
+func (t *tray) take(ids []fileID, errnos []int) {
 	count := 0
-	for _, s := range slips {
-		if s.Errno == 0 {
+	for _, errno := range errnos {
+		if errno == 0 {
 			count++
 		}
 	}
 	fds, err := t.server.hatch.receive(count)
-	if err == nil {
-		err = syscall.EMFILE // of any that did not arrive
-	}
-	for _, s := range slips {
-		switch {
-		case s.Errno != 0:
-			t.files[s.ID] = handed{err: &fs.PathError{Op: "open", Path: s.Path, Err: syscall.Errno(s.Errno)}}
+	for i, id := range ids {
+		switch path := t.path(id); {
+		case errnos[i] != 0:
+			t.files[id] = handed{err: &fs.PathError{Op: "open", Path: path, Err: syscall.Errno(errnos[i])}}
 		case len(fds) == 0:
-			t.files[s.ID] = handed{err: &fs.PathError{Op: "open", Path: s.Path, Err: err}}
+			t.files[id] = handed{err: &fs.PathError{Op: "open", Path: path, Err: cmp.Or[error](err, syscall.EMFILE)}}
 		default:
-			t.files[s.ID], fds = handed{file: os.NewFile(uintptr(fds[0]), s.Path)}, fds[1:]
+			t.files[id], fds = handed{file: os.NewFile(uintptr(fds[0]), path)}, fds[1:]
 		}
 	}
 }
@@ -77,9 +83,6 @@ func (t *tray) clear(kinds ...fileKind) {
 type sideFiles struct{ tray *tray }
 
 func (s sideFiles) Open(name string) (fs.File, error) {
-	if !fs.ValidPath(name) {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
-	}
 	f, err := s.tray.open(fileID{Kind: sideFile, Name: name}, nil)
 	if err != nil {
 		return nil, err
