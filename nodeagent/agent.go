@@ -121,6 +121,7 @@ func (a *Agent) serve(ctx context.Context, orders <-chan *nats.Msg) {
 			return
 		case <-ticker.C:
 			a.pool.trim(a.probe.memory.scarce())
+			a.pool.patrol()
 			err = a.report(ctx)
 		case msg := <-orders:
 			err = a.obey(ctx, msg.Data)

@@ -1,6 +1,7 @@
 package nodeagent
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,6 +32,7 @@ type pooled struct {
 	family   string            // stands for the modules of a job, or of its workflow
 	code     map[string]string // that its walls let it read, by digest
 	lastUsed time.Time
+	restedAt *time.Duration // its CPU time when it was first seen idle
 }
 
 // take returns a worker that has run no modules but those of a job, or of its workflow.
@@ -88,7 +90,7 @@ func (p *pool) put(w *pooled) {
 		return
 	}
 	p.mu.Lock()
-	w.lastUsed, p.idle = time.Now(), append(p.idle, w)
+	w.lastUsed, w.restedAt, p.idle = time.Now(), nil, append(p.idle, w)
 	p.mu.Unlock()
 	p.trim(false)
 }
@@ -96,11 +98,36 @@ func (p *pool) put(w *pooled) {
 // trim stops the idle workers that are too many, or have been idle too long, or else all.
 func (p *pool) trim(all bool) {
 	const maxIdleTime = 30 * time.Second
+	p.dismiss(func(w *pooled, younger int) bool {
+		return all || younger >= p.maxIdle || time.Since(w.lastUsed) > maxIdleTime
+	})
+}
+
+// restlessCPU is more than an idle worker needs to collect its garbage.
+const restlessCPU = 200 * time.Millisecond
+
+// patrol stops the idle workers that keep busy, as one that a guest had taken over might.
+// No watchdog sees them.
+func (p *pool) patrol() {
+	p.dismiss(func(w *pooled, _ int) bool {
+		cpu, _ := w.Usage()
+		w.restedAt = cmp.Or(w.restedAt, &cpu)
+		return cpu-*w.restedAt > restlessCPU
+	})
+}
+
+// dismiss stops each idle worker that is unwanted, given how many have been idle for less long.
+func (p *pool) dismiss(unwanted func(w *pooled, younger int) bool) {
 	p.mu.Lock()
-	var surplus []*pooled
-	for len(p.idle) > p.maxIdle || len(p.idle) > 0 && (all || time.Since(p.idle[0].lastUsed) > maxIdleTime) {
-		surplus, p.idle = append(surplus, p.idle[0]), p.idle[1:]
+	var kept, surplus []*pooled
+	for i, w := range p.idle {
+		if unwanted(w, len(p.idle)-1-i) {
+			surplus = append(surplus, w)
+		} else {
+			kept = append(kept, w)
+		}
 	}
+	p.idle = kept
 	p.mu.Unlock()
 	for _, w := range surplus {
 		p.stop(w)

@@ -30,7 +30,8 @@ func refusedUses() map[string][]seccomp.ArgumentConditions {
 			return seccomp.Condition{Argument: argument, Operation: op, Value: value}
 		}
 	}
-	anyOf, noneOf, not, over := test(seccomp.BitsSet), test(seccomp.BitsNotSet), test(seccomp.NotEqual), test(seccomp.GreaterThan)
+	anyOf, noneOf := test(seccomp.BitsSet), test(seccomp.BitsNotSet)
+	is, not, over := test(seccomp.Equal), test(seccomp.NotEqual), test(seccomp.GreaterThan)
 	const namespaces = unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC | unix.CLONE_NEWCGROUP
 	return map[string][]seccomp.ArgumentConditions{
 		// It may start threads and signal them, but no process.
@@ -40,6 +41,8 @@ func refusedUses() map[string][]seccomp.ArgumentConditions {
 		"fcntl": {{over(1, unix.F_SETFL)}},
 		// The cap on memory does not count these.
 		"mmap": {{anyOf(3, unix.MAP_SHARED|unix.MAP_GROWSDOWN)}},
+		// These take away pages that other processes share.
+		"madvise": {{is(2, unix.MADV_REMOVE)}, {is(2, unix.MADV_HWPOISON)}},
 		// Its parent must be able to remove whatever it makes.
 		"mkdirat": {{not(2, 0o700)}},
 		"openat": {

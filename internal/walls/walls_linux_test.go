@@ -67,6 +67,7 @@ func probes(neighbour, port int) []probe {
 			return errOf(unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|flags))
 		}
 	}
+	shared := must(unix.Mmap(-1, 0, 1, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_SHARED))
 	loopback := &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port}
 	return []probe{
 		{"work at home", "", func() error {
@@ -117,6 +118,7 @@ func probes(neighbour, port int) []probe {
 		{"signal a thread", Seccomp, func() error { return unix.Tgkill(neighbour, neighbour, 0) }},
 		{"have a process signalled", Seccomp, func() error { return errOf(unix.FcntlInt(os.Stdin.Fd(), unix.F_SETOWN, neighbour)) }},
 		{"map shared memory", Seccomp, mmap(1<<20, unix.MAP_SHARED)},
+		{"take away shared memory", Seccomp, func() error { return unix.Madvise(shared, unix.MADV_REMOVE) }},
 
 		{"pass the cap on memory", Rlimits, mmap(memoryCap, unix.MAP_PRIVATE)},
 		{"use an inherited file", Rlimits, func() error { return unix.Fstat(inheritedFD, new(unix.Stat_t)) }},

@@ -179,6 +179,7 @@ func (p *Process) Do(ctx context.Context, req Request, feed Feed, limits Limits,
 	result := wire.Result{Attempt: req.Task.Attempt, Outcome: r.Outcome, Task: r.Task, Cause: r.Cause, Missing: r.Missing, NodeFault: r.NodeFault, Log: p.board.log()}
 	if r.Outcome != wire.Succeeded {
 		result.Where = split.Describe(p.board.position())
+		_ = os.Remove(req.outputPath()) // if there is one, it may be what is filling the disk
 	}
 	return Result{result, r.BadCache}
 }
