@@ -39,3 +39,13 @@ func TestANodeTellsItsOwnLoadFromOthers(t *testing.T) {
 		return n.Running == 1 && n.OwnCores > 0 && n.OwnMemoryBytes > idle.OwnMemoryBytes+5<<20
 	})
 }
+
+func TestRemovingANodeNamesTheFilesThatItWouldLose(t *testing.T) {
+	c := newCluster(t, "abc")
+	c.put("/coded", "rs-2-1", randomBytes(2*blockSize))
+	c.put("/thrice", "replica-3", randomBytes(10))
+	c.run("node remove --force a")
+	c.refuses("node remove --force b", "1 file would be lost for good, such as /coded;")
+	c.run("node remove --lose-files b")
+	c.expect("/thrice", randomBytes(10))
+}

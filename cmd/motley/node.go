@@ -19,7 +19,7 @@ func nodeCommand() *cobra.Command {
 	setMode := func(mode client.Mode) action {
 		return forEach(func(ctx context.Context, s *session, name string) error { return s.SetMode(ctx, name, mode) })
 	}
-	var force, detach bool
+	var force, loseFiles, detach bool
 	drain := clusterCommand("drain NAME...", "Move a node's work and pieces to other nodes", func(ctx context.Context, s *session, names []string) error {
 		if err := setMode(api.Draining)(ctx, s, names); err != nil || detach {
 			return err
@@ -28,9 +28,13 @@ func nodeCommand() *cobra.Command {
 	})
 	drain.Flags().BoolVar(&detach, "detach", false, "do not wait; 'node show' tells what still blocks it")
 	remove := clusterCommand("remove NAME...", "Remove a node for good, and revoke its key", forEach(func(ctx context.Context, s *session, name string) error {
+		if loseFiles {
+			return s.AbandonNode(ctx, name)
+		}
 		return s.RemoveNode(ctx, name, force)
 	}))
-	remove.Flags().BoolVar(&force, "force", false, "give up the pieces that it still holds")
+	remove.Flags().BoolVar(&force, "force", false, "give up the pieces that it still holds, if others can replace them")
+	remove.Flags().BoolVar(&loseFiles, "lose-files", false, "give them up even if files are lost with them")
 
 	return group("node", "Watch and manage the cluster's machines", drain, remove,
 		listCommand("ls", "List nodes", func(ctx context.Context, s *session, _ []string) ([]client.Node, error) { return s.Nodes(ctx) },

@@ -49,6 +49,8 @@ type ModeChange struct {
 type NodeRemoval struct {
 	Name  string `json:"name"`
 	Force bool   `json:"force,omitempty" doc:"Even if it still holds pieces"`
+
+	LoseFiles bool `json:"lose_files,omitempty" doc:"Even if files cannot be read without them"`
 }
 
 // A Node is a member of the cluster.

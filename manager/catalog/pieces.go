@@ -180,3 +180,16 @@ func (tx *Tx) Holdings(node peer.ID) (pieces, bytes int64) {
 	}
 	return pieces, bytes
 }
+
+// FilesNeeding counts the files that could not be read without a node, and names the first
+// few. It leaves out those in the trash, and those that expire anyway.
+func (tx *Tx) FilesNeeding(node peer.ID) (count int, some []string) {
+	for r := range tx.rows(`SELECT DISTINCT e.path FROM pieces p CROSS JOIN stripes s ON s.id = p.stripe CROSS JOIN entries e ON e.id = s.file
+		WHERE p.node = ?1 AND p.state != 'damaged' AND e.trash = 0 AND e.expires = 0
+		AND s.data > (SELECT count(DISTINCT block) FROM pieces WHERE stripe = s.id AND node != ?1 AND state = 'ok')`, node) {
+		if count++; count <= 5 {
+			some = append(some, column[string](r))
+		}
+	}
+	return count, some
+}

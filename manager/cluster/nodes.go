@@ -135,8 +135,12 @@ func (s *Server) setMode(_ context.Context, _ caller, change api.ModeChange) (ap
 
 func (s *Server) removeNode(_ context.Context, _ caller, r api.NodeRemoval) (api.None, error) {
 	n, err := s.changeNode(r.Name, api.Removed, func(tx *catalog.Tx, n roster.Node) error {
-		if pieces, _ := tx.Holdings(n.ID); pieces > 0 && !r.Force {
+		if pieces, _ := tx.Holdings(n.ID); pieces > 0 && !r.Force && !r.LoseFiles {
 			return api.Conflict("node %s still holds %s; drain it first, or give them up with --force", n.Name, english.Plural(int(pieces), "piece", ""))
+		}
+		if count, some := tx.FilesNeeding(n.ID); count > 0 && !r.LoseFiles {
+			return api.Conflict("without node %s, %s would be lost for good, such as %s; bring it back and drain it, or give them up with --lose-files",
+				n.Name, english.Plural(count, "file", ""), strings.Join(some, ", "))
 		}
 		return nil
 	})

@@ -195,9 +195,14 @@ func (c *Client) SetMode(ctx context.Context, node string, mode Mode) error {
 	return tell(ctx, c, api.SetMode, api.ModeChange{Name: node, Mode: mode})
 }
 
-// RemoveNode removes a node. Unless forced, it must hold no pieces.
+// RemoveNode removes a node. Unless forced, it must hold no pieces. No file may need it.
 func (c *Client) RemoveNode(ctx context.Context, node string, force bool) error {
 	return tell(ctx, c, api.RemoveNode, api.NodeRemoval{Name: node, Force: force})
+}
+
+// AbandonNode removes a node, and so loses the files that cannot be read without it.
+func (c *Client) AbandonNode(ctx context.Context, node string) error {
+	return tell(ctx, c, api.RemoveNode, api.NodeRemoval{Name: node, Force: true, LoseFiles: true})
 }
 
 // Pools lists the pools that have settings or jobs.
