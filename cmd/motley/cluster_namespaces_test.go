@@ -8,34 +8,14 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/motley/motley/cmd/internal/nstest"
 	"github.com/motley/motley/sdk/client"
 )
 
-// inNamespaces runs the test again, as root of its own network and mounts. It
-// reports whether this is that run.
-func inNamespaces(t *testing.T) bool {
-	t.Helper()
-	const marker = "MOTLEY_TEST_IN_NAMESPACES"
-	if os.Getenv(marker) != "" {
-		shell(t, "mount -t tmpfs none /run; ip link set lo up")
-		return true
-	}
-	t.Parallel()
-	if exec.CommandContext(t.Context(), "unshare", "-rmn", "ip", "link", "add", "type", "veth").Run() != nil {
-		t.Skip("needs ip, and network and mount namespaces")
-	}
-	cmd := exec.CommandContext(t.Context(), "unshare", "-rmn", os.Args[0], "-test.run", "^"+t.Name()+"$")
-	cmd.Env = append(cmd.Environ(), marker+"=1")
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	return false
-}
-
 func shell(t *testing.T, script string) {
 	t.Helper()
-	if output, err := exec.CommandContext(t.Context(), "sh", "-ec", script).CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", script, err, output)
+	if err := nstest.Shell(t.Context(), script); err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -50,15 +30,10 @@ esac
 `
 
 func TestMachinesShareOnlyANetwork(t *testing.T) {
-	if !inNamespaces(t) {
+	if !nstest.Enter(t) {
 		return
 	}
-	shell(t, `ip link add lan type bridge; ip addr add 10.7.0.1/24 dev lan; ip link set lan up; n=1
-		for host in manager a b c; do
-			n=$((n + 1)); ip netns add $host
-			ip link add name to-$host type veth peer name eth0 netns $host; ip link set dev to-$host master lan up
-			ip -n $host addr add 10.7.0.$n/24 dev eth0; ip -n $host link set eth0 up; ip -n $host link set lo up
-		done`)
+	must(0, nstest.Machines(t.Context(), "manager", "a", "b", "c"))
 	wrapper := t.TempDir() + "/own-machine"
 	must(0, os.WriteFile(wrapper, []byte(ownMachine), 0o700))
 	c := startCluster(t, wrapper)
@@ -81,7 +56,7 @@ func TestMachinesShareOnlyANetwork(t *testing.T) {
 }
 
 func TestASmallDiskKeepsWhatItAccepted(t *testing.T) {
-	if !inNamespaces(t) {
+	if !nstest.Enter(t) {
 		return
 	}
 	shell(t, "mkdir /run/disk; mount -t tmpfs -o size=16m none /run/disk")
