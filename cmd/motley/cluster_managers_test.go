@@ -72,8 +72,10 @@ func TestWorkOutlastsAnyLeader(t *testing.T) {
 		answers <- err
 	}()
 	c.check(c.Signal(paused, syscall.SIGCONT))
-	if <-answers == nil || <-answers == nil {
-		t.Error("the deposed leader has answered from its old catalog")
+	for range 2 {
+		if <-answers == nil {
+			t.Error("the deposed leader has answered from its old catalog")
+		}
 	}
 	c.check(c.AwaitManagers(t.Context()))
 	c.refuses("fs stat /late", "no such")
@@ -187,7 +189,7 @@ func TestAFollowerSendsCallersOnAndCatchesUp(t *testing.T) {
 	c.Kill(followers[0])
 	conn, last := c.connTo(followers[1]), ""
 	intent := must(api.Insist(ctx, conn, api.OpenUpload, api.PolicyChange{Path: "/"}, time.Minute))
-	for batch := 0; batch < 36; batch++ {
+	for batch := range 36 {
 		commit := api.Commit{Intent: intent.ID}
 		for range api.MaxBatch {
 			last = fmt.Sprint("/", batch, "/", strings.Repeat(rand.Text(), 9))

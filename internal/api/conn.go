@@ -30,7 +30,8 @@ const (
 
 	// LeaderHeader comes from a manager that does not lead, and so has done nothing. It
 	// has the leader's addresses, or NoLeader.
-	LeaderHeader, NoLeader = "Motley-Leader", "none"
+	LeaderHeader = "Motley-Leader"
+	NoLeader     = "none"
 )
 
 // KeyHeader names a call. If it has made its change, a call with the same key makes none for an hour.

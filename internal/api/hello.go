@@ -15,7 +15,8 @@ const (
 // These come with a hello. They are headers since the first protocol refuses unknown fields.
 const (
 	// ProtocolHeader has the oldest and the newest version that the node speaks.
-	ProtocolHeader, ProtocolFormat = "Motley-Protocol", "%d-%d"
+	ProtocolHeader = "Motley-Protocol"
+	ProtocolFormat = "%d-%d"
 
 	// MarkHeader has the last mark that a manager gave it, escaped as in a query.
 	MarkHeader = "Motley-Mark"
