@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/motley/motley/cmd/internal/rig"
+	"github.com/motley/motley/internal/api"
+	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/sdk/client"
 )
 
@@ -62,15 +65,12 @@ func TestTheNodesRebuildALostManager(t *testing.T) {
 	c.Kill(letters("abcd")...)
 	c.check(os.Truncate(kept, must(os.Stat(kept)).Size()-1))
 	for _, n := range nodes {
+		before := len(c.log(n.Name))
 		c.check(c.Relaunch(n.Name))
+		c.until("the node listens", func() bool { return strings.Contains(c.log(n.Name)[before:], "still trying") })
 	}
-	c.until("every node listens", func() bool {
-		return !slices.ContainsFunc(nodes, func(n client.Node) bool {
-			return !strings.Contains(c.log(n.Name)[strings.LastIndex(c.log(n.Name), "connected node"):], "still trying")
-		})
-	})
 	c.run(restore)
-	c.refuses(restore, "already has a catalog")
+	c.refuses(restore, "into a new --data folder")
 	c.check(c.StartRestored(t.Context()))
 	c.await("ready", "abcd")
 	c.expect("/a secret name", data)
@@ -136,10 +136,8 @@ func TestAManagerRefusesAFolderThatItCannotTrust(t *testing.T) {
 	c.check(os.CopyFS(c.path("old"), os.DirFS(c.path(rig.Manager))))
 	c.check(c.Restart(t.Context(), rig.Manager))
 	c.await("ready", "a")
-	c.awaitCopies(1) // after which its files stay put
-	c.check(c.Signal(rig.Manager, syscall.SIGSTOP))
-	c.check(os.CopyFS(c.path("behind"), os.DirFS(c.path(rig.Manager)))) // as if it had lost the end of its log
-	c.check(c.Signal(rig.Manager, syscall.SIGCONT))
+	c.awaitCopies(1)               // after which its files stay put
+	c.copyRunningManager("behind") // as if it had lost the end of its log
 	c.put("/late", "", data[1:])
 	c.awaitCopies(1)
 	node := must(c.Nodes(t.Context()))[0]
@@ -175,4 +173,50 @@ func TestAManagerRefusesAFolderThatItCannotTrust(t *testing.T) {
 	c.await("ready", "a")
 	c.expect("/early", data)
 	c.expect("/late", data[1:])
+	stop()
+	c.check(os.Remove(c.path(rig.Manager, "catalog.db")))
+	c.refuses("manager --data manager", "catalog.db is missing")
+	c.refuses("manager restore --data manager --key key old/catalog.db", "into a new --data folder")
+}
+
+func TestAnOldFolderDeletesNothingWhileTheCopiesAreAway(t *testing.T) {
+	c := newCluster(t, "abcd", "--verbose")
+	var keepers []string
+	for _, kept := range c.awaitCopies(3) {
+		keepers = append(keepers, kept.Node)
+	}
+	bystander := slices.DeleteFunc(letters("abcd"), func(n string) bool { return slices.Contains(keepers, n) })[0]
+	c.until("it knows that others have the copies", func() bool {
+		return strings.Contains(string(must(os.ReadFile(c.path(bystander, "node.json")))), `"copies": [`)
+	})
+	data := randomBytes(3 * blockSize)
+	finish := c.stream("/f", "replica-4", data[:2*blockSize+1])
+	c.copyRunningManager("old")
+	c.check(finish(data[2*blockSize+1:]))
+	pieces := c.pieceFiles(bystander)
+	c.Kill(append(keepers, rig.Manager)...)
+
+	c.check(errors.Join(os.Rename(c.path(rig.Manager), c.path("good")), os.Rename(c.path("old"), c.path(rig.Manager))))
+	c.check(c.Restart(t.Context(), rig.Manager))
+	c.await("ready", bystander)
+	// To the old catalog the upload is open, so ending it makes strays of its pieces.
+	must(api.Do(t.Context(), c.connTo(rig.Manager), api.CloseUpload, api.Upload{Intent: layout.PieceID(filepath.Base(pieces[0])).Intent()}))
+	c.until("it would have deleted them", func() bool { return strings.Contains(c.log(rig.Manager), "deletion put off") })
+
+	c.check(c.Relaunch(keepers[0]))
+	if c.Exit(rig.Manager) == nil {
+		t.Error("the old manager has not failed")
+	}
+	c.check(errors.Join(os.RemoveAll(c.path(rig.Manager)), os.Rename(c.path("good"), c.path(rig.Manager))))
+	c.Kill(keepers[0])
+	c.check(c.Restart(t.Context(), rig.Manager))
+	c.await("ready", bystander)
+	c.expect("/f", data)
+}
+
+// copyRunningManager copies its folder as a snapshot of the disk would.
+func (c testCluster) copyRunningManager(to string) {
+	c.check(c.Signal(rig.Manager, syscall.SIGSTOP))
+	c.check(os.CopyFS(c.path(to), os.DirFS(c.path(rig.Manager))))
+	c.check(c.Signal(rig.Manager, syscall.SIGCONT))
 }

@@ -18,6 +18,8 @@ func (f *findings) checkSafeguards(status client.ClusterStatus) {
 		switch {
 		case m.State == api.Down:
 			f.add("manager", "", "manager "+m.Name+" is down", "start it; if it is gone for good, let a new one join, and run 'motley manager remove "+m.Name+"'")
+		case m.State == api.Behind:
+			f.add("manager", "", "manager "+m.Name+" is behind, and could not take over", "unless it has just started, look in its log, and for room on its disk")
 		case m.State == api.StandingBy && len(status.Managers) == 2:
 			f.add("manager", "", "manager "+m.Name+" only stands by, and cannot take over", "let a third join, with a token from 'motley token create --role manager'")
 		default:

@@ -103,6 +103,14 @@ func CheckName(name string) error {
 	return nil
 }
 
+// FreeName returns a name, with a number added if it is taken.
+func FreeName(name string, taken func(string) bool) string {
+	for n, base := 2, name; taken(name); n++ {
+		name = fmt.Sprintf("%.55s-%d", base, n)
+	}
+	return name
+}
+
 // A TokenSpec asks for a token.
 type TokenSpec struct {
 	Role    Role   `json:"role" enum:"agent,manager,viewer,user,admin"`

@@ -46,12 +46,12 @@ func WithHeader(ctx context.Context, header http.Header) context.Context {
 
 // A Conn makes calls to whichever of a cluster's managers leads.
 type Conn struct {
-	token     auth.Token
-	tls       *tls.Config
-	book      addressBook
-	named     atomic.Pointer[string] // the last ManagersHeader
-	transport atomic.Pointer[http.Transport]
-	handler   http.RoundTripper // in its place, if the manager is in this process
+	token   auth.Token
+	tls     *tls.Config
+	book    addressBook
+	named   atomic.Pointer[string] // the last ManagersHeader
+	line    atomic.Pointer[line]
+	handler http.RoundTripper // in its place, if the manager is in this process
 }
 
 // NewConn returns a Conn that shows the secret in token, and a certificate if it is given one.
@@ -59,13 +59,32 @@ func NewConn(token auth.Token, identity ...tls.Certificate) *Conn {
 	c := &Conn{token: token, tls: token.Cluster.ClientConfig()}
 	c.tls.ServerName, c.tls.Certificates = auth.ManagerName, identity
 	c.book.prefer(token.Addresses...)
-	c.transport.Store(c.newTransport())
+	c.line.Store(c.newLine())
 	return c
 }
 
-func (c *Conn) newTransport() *http.Transport {
-	return &http.Transport{
-		DialTLSContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return c.Dial(ctx, "h2", "http/1.1") },
+// Only makes c accept no manager but the one with an ID. It comes before any call.
+func (c *Conn) Only(id string) *Conn {
+	c.tls.ServerName = auth.NameOfManager(id)
+	return c
+}
+
+// A line is the connections to one manager.
+type line struct {
+	*http.Transport
+	address atomic.Pointer[string] // that it last dialled
+}
+
+func (c *Conn) newLine() *line {
+	l := new(line)
+	l.Transport = &http.Transport{
+		DialTLSContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			conn, address, err := c.dial(ctx, "h2", "http/1.1")
+			if err == nil {
+				l.address.Store(&address)
+			}
+			return conn, err
+		},
 		MaxIdleConnsPerHost:   16,
 		IdleConnTimeout:       time.Minute,
 		ResponseHeaderTimeout: callTimeout,
@@ -73,10 +92,11 @@ func (c *Conn) newTransport() *http.Transport {
 		ForceAttemptHTTP2: true,
 		HTTP2:             &http.HTTP2Config{SendPingTimeout: 3 * time.Second, PingTimeout: 10 * time.Second},
 	}
+	return l
 }
 
 // Close lets go of the connections. Calls that are under way go on, and later ones connect anew.
-func (c *Conn) Close() { c.transport.Swap(c.newTransport()).CloseIdleConnections() }
+func (c *Conn) Close() { c.line.Swap(c.newLine()).CloseIdleConnections() }
 
 // Address returns the manager's address that last worked.
 func (c *Conn) Address() string { return c.book.all()[0] }
@@ -106,8 +126,9 @@ func (c *Conn) RoundTrip(req *http.Request) (*http.Response, error) {
 	maps.Copy(req.Header, header)
 	unreachable := &UnreachableError{Excuse: "the manager that leads cannot be reached"}
 	for range 3 {
-		resp, err := c.transport.Load().RoundTrip(req)
-		if err != nil || c.fromLeader(resp) {
+		l := c.line.Load()
+		resp, err := l.RoundTrip(req)
+		if err != nil || c.fromLeader(resp, l) {
 			return resp, err
 		}
 		if resp.StatusCode == http.StatusServiceUnavailable {
@@ -124,7 +145,7 @@ func (c *Conn) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // fromLeader learns from an answer, and turns to another manager if it is not the leader's.
-func (c *Conn) fromLeader(resp *http.Response) bool {
+func (c *Conn) fromLeader(resp *http.Response, l *line) bool {
 	if named := resp.Header.Get(ManagersHeader); named != "" {
 		c.named.Store(&named)
 		c.Learn(strings.Fields(named)...)
@@ -133,8 +154,12 @@ func (c *Conn) fromLeader(resp *http.Response) bool {
 	if leader == "" {
 		return true
 	}
-	if c.Shun(); leader != NoLeader {
-		c.book.prefer(strings.Fields(leader)...)
+	if c.line.Load() == l { // or else another call has done this
+		if leader != NoLeader {
+			c.book.prefer(strings.Fields(leader)...)
+		}
+		c.book.shun(*l.address.Load()) // which the leader may have too, as it has loopback
+		c.Close()
 	}
 	return false
 }

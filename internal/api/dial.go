@@ -58,7 +58,12 @@ func without(all, some []string) []string {
 }
 
 // Dial connects to the first address that has a manager.
-func (c *Conn) Dial(ctx context.Context, protocols ...string) (net.Conn, error) {
+func (c *Conn) Dial(ctx context.Context, protocol string) (net.Conn, error) {
+	conn, _, err := c.dial(ctx, protocol)
+	return conn, err
+}
+
+func (c *Conn) dial(ctx context.Context, protocols ...string) (_ net.Conn, address string, _ error) {
 	type outcome struct {
 		address string
 		conn    net.Conn
@@ -88,13 +93,13 @@ func (c *Conn) Dial(ctx context.Context, protocols ...string) (net.Conn, error) 
 		case o := <-outcomes:
 			if o.err == nil {
 				c.book.prefer(o.address)
-				return o.conn, nil
+				return o.conn, o.address, nil
 			}
 			unreachable.Causes = append(unreachable.Causes, fmt.Errorf("%s: %w", o.address, peer.Cause(o.err)))
 		case <-time.After(headStart):
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return nil, "", ctx.Err()
 		}
 	}
-	return nil, unreachable
+	return nil, "", unreachable
 }

@@ -20,6 +20,9 @@ const (
 
 	// MarkHeader has the last mark that a manager gave it, escaped as in a query.
 	MarkHeader = "Motley-Mark"
+
+	// BystanderHeader is set if only other nodes had copies of the catalog, and so later marks.
+	BystanderHeader = "Motley-Bystander"
 )
 
 // SayHello is the one call that nodes make.

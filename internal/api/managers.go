@@ -32,13 +32,14 @@ const (
 	Leading    = "leading"
 	Following  = "following"
 	StandingBy = "standing-by"
+	Behind     = "behind" // it is catching up, or cannot
 	Down       = "down"
 )
 
 // A ManagerStatus is a manager as the leader sees it.
 type ManagerStatus struct {
 	Name      string   `json:"name"`
-	State     string   `json:"state" enum:"leading,following,standing-by,down"`
+	State     string   `json:"state" enum:"leading,following,standing-by,behind,down"`
 	Votes     bool     `json:"votes" doc:"Whether it keeps the log"`
 	Version   string   `json:"version,omitempty"`
 	Addresses []string `json:"addresses"`

@@ -14,6 +14,9 @@ import (
 // ManagerName is the name in a manager's certificate, whatever its address.
 const ManagerName = "manager.motley"
 
+// NameOfManager returns the name that only one manager has in its certificate.
+func NameOfManager(id string) string { return id + "." + ManagerName }
+
 // A Cluster is the fingerprint of an authority's key. It is all that a client
 // needs in order to trust that cluster's servers.
 type Cluster string

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -61,6 +62,18 @@ func Addresses(advertised []string, listening net.Addr) (addresses []string) {
 		addresses = append(addresses, WithPort(a, listening))
 	}
 	return addresses
+}
+
+// OwnAddresses returns a function that reports whether an address is this machine's.
+func OwnAddresses() func(address string) bool {
+	own, _ := net.InterfaceAddrs() // without them, fewer are known
+	name := HostName()
+	return func(address string) bool {
+		host, _, _ := net.SplitHostPort(address)
+		short, _, _ := strings.Cut(host, ".")
+		return short == name || host == "localhost" || net.ParseIP(host).IsLoopback() ||
+			slices.ContainsFunc(own, func(a net.Addr) bool { return strings.HasPrefix(a.String(), host+"/") })
+	}
 }
 
 // HostName returns the machine's short name.

@@ -3,16 +3,25 @@ package backup
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/dustin/go-humanize"
+	"github.com/shirou/gopsutil/v3/disk"
+
 	"github.com/motley/motley/internal/auth"
 	"github.com/motley/motley/manager/catalog"
 )
 
-const pagesPerFrame = 1 << 20 // in bytes
+const (
+	frameBytes = 1 << 20
+
+	// spareBytes is what a snapshot must leave free, so that the log can go on.
+	spareBytes = 32 << 20
+)
 
 // A Source is a catalog to back up.
 type Source struct {
@@ -27,8 +36,24 @@ func (s Source) Write(w io.Writer) error {
 	return err
 }
 
+// CheckRoom says whether there is room to make a backup, or to unpack one.
+func (s Source) CheckRoom() error {
+	info, err := os.Stat(s.Path)
+	if err != nil {
+		return err
+	}
+	usage, err := disk.Usage(s.ScratchDir)
+	if needed := uint64(2*info.Size() + spareBytes); err == nil && usage.Free < needed {
+		err = fmt.Errorf("the manager's disk has %s free, and a snapshot needs %s", humanize.IBytes(usage.Free), humanize.IBytes(needed))
+	}
+	return err
+}
+
 // begin writes a snapshot, and returns a writer for the entries after it.
 func (s Source) begin(w io.Writer) (_ *writer, stamp Stamp, err error) {
+	if err := s.CheckRoom(); err != nil {
+		return nil, stamp, err
+	}
 	path := filepath.Join(s.ScratchDir, rand.Text())
 	defer func() { err = errors.Join(err, catalog.Remove(path)) }()
 	stamp.Time = time.Now()
@@ -46,7 +71,7 @@ func (s Source) begin(w io.Writer) (_ *writer, stamp Stamp, err error) {
 	}
 	defer snapshot.Close()
 	out, err := newWriter(w, s.Key)
-	for pages := make([]byte, pagesPerFrame); err == nil; {
+	for pages := make([]byte, frameBytes); err == nil; {
 		var n int
 		if n, err = snapshot.Read(pages); errors.Is(err, io.EOF) {
 			return out, stamp, out.write(frame{Stamp: &stamp})

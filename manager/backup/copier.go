@@ -31,6 +31,7 @@ type Copier struct {
 	Standing func() catalog.Standing
 	Roster   *roster.Roster
 	Mark     func(journal.Position) string // which the nodes are to keep
+	MayCopy  func() bool                   // whether the copies that nodes have may be replaced yet
 	Log      *slog.Logger
 
 	nodes *peer.Client
@@ -104,16 +105,31 @@ func (c *Copier) Settle(ctx context.Context) {
 	if behind.IsZero() {
 		return
 	}
-	ctx, cancel := context.WithDeadline(ctx, behind.Add(mostLag))
+	c.awaitCopy(ctx, wanted, behind.Add(mostLag)) // the change stands either way
+}
+
+// Secure reports whether a node has every change so far, or none can be expected to.
+func (c *Copier) Secure(ctx context.Context) bool {
+	c.mu.Lock()
+	wanted := c.logged
+	c.mu.Unlock()
+	return c.awaitCopy(ctx, wanted, time.Now().Add(mostLag))
+}
+
+func (c *Copier) awaitCopy(ctx context.Context, wanted journal.Position, deadline time.Time) bool {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	_ = c.await(ctx, func() bool { // the change stands either way
+	err := c.await(ctx, func() bool {
+		hopeless := !c.vacant
 		for _, m := range c.mirrors {
-			if m.has.stamp.Position >= wanted {
+			if m.has.size > 0 && m.has.stamp.Position >= wanted {
 				return true
 			}
+			hopeless = hopeless && m.problem != nil
 		}
-		return len(c.mirrors) == 0
+		return hopeless || c.trouble != nil
 	})
+	return err == nil
 }
 
 // Run keeps the copies until ctx ends, or it finds the catalog damaged.

@@ -5,11 +5,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -65,7 +63,10 @@ func (c *Copier) keepMirrors(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	for ctx.Err() == nil {
-		members := c.Roster.Members()
+		var members []roster.Node
+		if c.MayCopy() {
+			members = c.Roster.Members()
+		}
 		c.change(func() {
 			old := c.mirrors
 			c.mirrors, c.vacant = c.choose(members), false
@@ -94,7 +95,7 @@ func (c *Copier) keepMirrors(ctx context.Context) {
 // choose returns the mirrors to have, keeping those that are as good as any.
 func (c *Copier) choose(members []roster.Node) map[peer.ID]*mirror {
 	var candidates []*mirror
-	nearby := ownHosts()
+	nearby := service.OwnAddresses()
 	for _, n := range members {
 		if m := c.mirrors[n.ID]; n.Up && m != nil && m.node.Since.Equal(n.Since) {
 			candidates = append(candidates, m)
@@ -120,18 +121,6 @@ func (c *Copier) choose(members []roster.Node) map[peer.ID]*mirror {
 		chosen[best.node.ID], racks[best.node.Rack] = best, true
 	}
 	return chosen
-}
-
-// ownHosts returns a function that reports whether an address is this machine's.
-func ownHosts() func(address string) bool {
-	own, _ := net.InterfaceAddrs() // without them, every node seems far
-	name := service.HostName()
-	return func(address string) bool {
-		host, _, _ := net.SplitHostPort(address)
-		short, _, _ := strings.Cut(host, ".")
-		return short == name || host == "localhost" || net.ParseIP(host).IsLoopback() ||
-			slices.ContainsFunc(own, func(a net.Addr) bool { return strings.HasPrefix(a.String(), host+"/") })
-	}
 }
 
 // mirror sends a node the backup, and then whatever is added to it.

@@ -58,6 +58,8 @@ func (c *conn) replay(position journal.Position, data []byte) error {
 	for _, call := range e.Calls {
 		tx.run(e.Texts[call[0].(int64)], call[1:]...)
 	}
-	tx.commitAt(position)
+	if tx.commitAt(position); tx.err != nil {
+		(&Tx{conn: c}).run("ROLLBACK")
+	}
 	return tx.outcome(nil)
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/motley/motley/internal/api"
@@ -67,6 +68,7 @@ type Server struct {
 	manager   *manager.Manager
 	metrics   *metrics.Metrics
 	sessions  auth.Sessions
+	vouched   atomic.Bool // for, by a node that had a copy of the catalog
 	limits    callLimits
 	queries   chan struct{} // has a token for each user's query that is running
 
@@ -137,9 +139,10 @@ func (s *Server) startParts() error {
 		return err
 	}
 	s.closers = append(s.closers, conn.Close)
-	s.copier = &backup.Copier{Source: s.term.Source(), Standing: s.term.Standing, Roster: s.roster, Mark: s.mark, Log: s.Log}
+	s.copier = &backup.Copier{Source: s.term.Source(), Standing: s.term.Standing, Roster: s.roster, Mark: s.mark, MayCopy: s.mayMark, Log: s.Log}
 	s.copier.Follow(s.catalog)
-	s.keeper = &storage.Keeper{Catalog: s.catalog, Roster: s.roster, Conn: conn, BlockSize: s.BlockSize, Gather: !s.NoGather, Log: s.Log}
+	s.vouched.Store(s.Empty() || s.term.Standing().Unconfirmed)
+	s.keeper = &storage.Keeper{Catalog: s.catalog, Roster: s.roster, Conn: conn, BlockSize: s.BlockSize, Gather: !s.NoGather, Log: s.Log, MayDelete: s.mayDelete}
 	if s.manager, err = manager.Start(s.bus, manager.Config{Log: s.Log, Epoch: s.catalog.Epoch, Scheduling: s.Scheduling, Screen: s.screen}); err != nil {
 		return err
 	}

@@ -29,6 +29,8 @@ var errNotLeading = errors.New("this manager does not lead")
 // A Host is a manager's process. It has the port, and a Server whenever it leads.
 type Host struct {
 	*group.Member
+	SettingUp bool // no earlier start has come far enough to show the recovery key
+
 	config  Config
 	metrics *metrics.Metrics
 	server  atomic.Pointer[Server]
@@ -98,6 +100,10 @@ func (h *Host) start(folder *group.Folder) (err error) {
 	if err != nil {
 		return err
 	}
+	h.SettingUp, folder.State.KeyShown = !folder.State.KeyShown, true
+	if err := folder.Save(); err != nil {
+		return err
+	}
 	h.tasks.Go(func() { h.stop(service.Serve(h.ctx, server, listener)) })
 	h.tasks.Go(func() { h.stop(h.Run(h.ctx, h.lead)) })
 	return nil
@@ -120,7 +126,7 @@ func (h *Host) lead(ctx context.Context, term *group.Term) error {
 }
 
 func (h *Host) httpServer() (*http.Server, error) {
-	hosts := []string{auth.ManagerName, "localhost", "127.0.0.1", "::1"}
+	hosts := []string{auth.ManagerName, auth.NameOfManager(h.State.ID), "localhost", "127.0.0.1", "::1"}
 	for _, address := range h.Addresses {
 		host, _, _ := net.SplitHostPort(address)
 		hosts = append(hosts, host)
@@ -138,7 +144,7 @@ func (h *Host) httpServer() (*http.Server, error) {
 	browsers, ours := server.TLSConfig.Clone(), server.TLSConfig.Clone()
 	ours.NextProtos, ours.ClientAuth = []string{"h2", "http/1.1", api.BusProtocol, group.LogProtocol}, tls.RequestClientCert
 	server.TLSConfig.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-		if hello.ServerName == auth.ManagerName {
+		if strings.HasSuffix(hello.ServerName, auth.ManagerName) {
 			return ours, nil
 		}
 		return browsers, nil // which would prompt for a certificate

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"crypto"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/motley/motley/internal/layout"
 	"github.com/motley/motley/internal/peer"
 	"github.com/motley/motley/internal/plan"
+	"github.com/motley/motley/internal/service"
 	"github.com/motley/motley/internal/version"
 	"github.com/motley/motley/internal/wire"
 	"github.com/motley/motley/manager/catalog"
@@ -31,13 +33,18 @@ func (s *Server) hello(ctx context.Context, c caller, h api.Hello) (api.Welcome,
 	if err := cmp.Or(checkProtocol(c.header.Get(api.ProtocolHeader)), s.checkMark(h.Name, c.header.Get(api.MarkHeader))); err != nil {
 		return api.Welcome{}, err
 	}
-	if host == "" {
-		host, _, _ = net.SplitHostPort(c.address)
+	if _, member := s.roster.Node(c.node); member && c.header.Get(api.BystanderHeader) == "" {
+		s.vouched.Store(true)
 	}
-	h.Address = net.JoinHostPort(host, port)
-	key, err := peer.KeyAt(ctx, h.Address)
-	if err == nil && peer.IDOf(key) != c.node {
-		err = peer.ErrStranger
+	var key crypto.PublicKey
+	for _, host := range s.hostsOf(c, host) {
+		h.Address = net.JoinHostPort(host, port)
+		if key, err = peer.KeyAt(ctx, h.Address); err == nil && peer.IDOf(key) != c.node {
+			err = peer.ErrStranger
+		}
+		if err == nil {
+			break
+		}
 	}
 	if err != nil {
 		blocked := fmt.Sprintf("the manager cannot reach its data port at %s (%v); open that port, or give it --advertise", h.Address, err)
@@ -51,11 +58,28 @@ func (s *Server) hello(ctx context.Context, c caller, h api.Hello) (api.Welcome,
 	s.roster.SetBlocked(c.node, "")
 	chain, err := s.authority.Issue(key, s.CertificateLifetime, c.node.Host())
 	standing := s.term.Standing()
-	return api.Welcome{
+	welcome := api.Welcome{
 		Name: node.Name, Address: node.Address, Chain: chain, Now: time.Now(), RenewAt: time.Now().Add(s.CertificateLifetime / 3),
 		Epoch: s.catalog.Epoch, TicketKey: s.roster.TicketKey(c.node), BusPassword: s.bus.Password(c.node), Revoked: s.sessions.Revoked(),
-		Mark: s.mark(standing.Position), Restored: standing.Unconfirmed,
-	}, err
+		Restored: standing.Unconfirmed,
+	}
+	if s.mayMark() {
+		welcome.Mark = s.mark(standing.Position)
+	}
+	return welcome, err
+}
+
+// hostsOf returns where a node's data port may be, the likeliest first.
+func (s *Server) hostsOf(c caller, advertised string) []string {
+	seen, _, _ := net.SplitHostPort(c.address)
+	own, _, _ := net.SplitHostPort(s.term.Addresses[0])
+	switch {
+	case advertised != "":
+		return []string{advertised}
+	case service.OwnAddresses()(c.address): // such as loopback, which means nothing to other machines
+		return []string{own, seen}
+	}
+	return []string{seen}
 }
 
 func checkProtocol(header string) error {
@@ -77,12 +101,10 @@ func (s *Server) register(id peer.ID, h api.Hello) (catalog.Node, error) {
 	taken := func(name string) bool {
 		return slices.ContainsFunc(members, func(n roster.Node) bool { return n.Name == name && n.ID != id })
 	}
-	for n, base := 2, h.Name; taken(h.Name); n++ {
-		if !h.AnyName {
-			return catalog.Node{}, api.Conflict("another node is called %s; choose another --name, or remove that node", h.Name)
-		}
-		h.Name = fmt.Sprintf("%.55s-%d", base, n)
+	if taken(h.Name) && !h.AnyName {
+		return catalog.Node{}, api.Conflict("another node is called %s; choose another --name, or remove that node", h.Name)
 	}
+	h.Name = api.FreeName(h.Name, taken)
 	old, known := s.roster.Node(id)
 	node := catalog.Node{ID: id, Machine: h.Machine, Mode: old.Mode, Speed: old.Speed}
 	if !known {

@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"context"
 	"crypto/hmac"
 	"fmt"
 	"net/url"
+	"time"
 
 	"github.com/motley/motley/manager/catalog"
 	"github.com/motley/motley/manager/group"
@@ -14,6 +16,17 @@ import (
 // So a manager learns if its folder is an old copy, or has lost the end of its log, before it
 // deletes pieces or replaces the nodes' copies on the strength of it.
 const markFormat = "1 %d %s %d" // the version, the era, the term and the position
+
+// Only the nodes with copies have fresh marks. So a term waits for one of those, but not for ever.
+const markPatience, deletePatience = 30 * time.Second, 10 * time.Minute
+
+// mayMark reports whether this catalog may replace the marks and copies that nodes have.
+func (s *Server) mayMark() bool { return s.vouched.Load() || time.Since(s.started) > markPatience }
+
+// mayDelete also waits for a copy, since a catalog restored from an older one would need those pieces.
+func (s *Server) mayDelete(ctx context.Context) bool {
+	return (s.vouched.Load() || time.Since(s.started) > deletePatience) && s.copier.Secure(ctx)
+}
 
 func (s *Server) mark(at journal.Position) string {
 	return s.signMark(s.term.Standing().Era, s.term.ID, at)

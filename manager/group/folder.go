@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -15,9 +16,10 @@ import (
 )
 
 const (
-	keyName   = "ca.key"
-	stateName = "manager.json"
-	logPrefix = "log"
+	keyName     = "ca.key"
+	catalogName = "catalog.db"
+	stateName   = "manager.json"
+	logPrefix   = "log"
 )
 
 // State is what a manager remembers outside its catalog.
@@ -51,7 +53,7 @@ func OpenFolder(dir, name string) (f *Folder, err error) {
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	if _, err := os.Stat(f.Path(keyName)); err != nil || f.State.Name == "" {
+	if !f.has(keyName) || f.State.Name == "" {
 		f.State.Name = cmp.Or(name, f.State.Name, service.HostName())
 	}
 	f.State.ID = cmp.Or(f.State.ID, rand.Text())
@@ -67,13 +69,14 @@ func (f *Folder) save(s State) error { return durable.Save(f.Path(stateName), s)
 func (f *Folder) Path(name string) string { return filepath.Join(f.Dir, name) }
 
 // CatalogPath returns where the catalog is.
-func (f *Folder) CatalogPath() string { return f.Path("catalog.db") }
+func (f *Folder) CatalogPath() string { return f.Path(catalogName) }
 
 func (f *Folder) scratchDir() string { return f.Path("scratch") }
 
-func (f *Folder) hasCatalog() bool {
-	_, err := os.Stat(f.CatalogPath())
-	return err == nil
+// has reports whether some name in f matches a pattern.
+func (f *Folder) has(pattern string) bool {
+	names, _ := fs.Glob(os.DirFS(f.Dir), pattern) // our patterns are valid
+	return len(names) > 0
 }
 
 // logDir returns where a generation's journal is.
@@ -93,7 +96,7 @@ func (f *Folder) removeLogsBefore(generation int64) (err error) {
 }
 
 func (f *Folder) openAuthority() (*auth.Authority, error) {
-	if _, noKey := os.Stat(f.Path(keyName)); noKey != nil && f.hasCatalog() {
+	if !f.has(keyName) && f.has(catalogName) {
 		return nil, fmt.Errorf("%s has a catalog but no %s, without which no node would know this manager; %s", f.Dir, keyName, RestoreAdvice)
 	}
 	return auth.OpenAuthority(f.Dir)

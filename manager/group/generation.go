@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"time"
 
 	"github.com/motley/motley/manager/catalog"
 	"github.com/motley/motley/manager/journal"
@@ -20,6 +21,26 @@ type generation struct {
 	journal *journal.Store // or nil, if it stands by
 	replica *catalog.Replica
 	settled bool // the journal has been opened
+
+	progressed time.Time // or complained
+	nextFetch  time.Time
+}
+
+var errStalled = errors.New("elected, but unable to lead")
+
+// stalled says now and then why the log cannot be used, and reports whether this manager is in the others' way.
+func (g *generation) stalled(cause error) bool {
+	if time.Since(g.progressed) < 3*stallTime {
+		return false
+	}
+	g.progressed = time.Now()
+	g.log.Warn("waiting for the log, which needs two managers, and all three when it is new", "error", cause)
+	return g.journal.Leads()
+}
+
+func (g *generation) noteFit() {
+	g.progressed = time.Now()
+	g.locked(func() { g.fit = g.progressed })
 }
 
 func (g *generation) openStore(ctx context.Context, voters []catalog.Manager) (closeStore func(), err error) {
@@ -72,6 +93,9 @@ func (g *generation) step(ctx context.Context) error {
 		return g.fetch(ctx, ahead)
 	}
 	if g.journal == nil {
+		if g.Source().CheckRoom() == nil {
+			g.noteFit()
+		}
 		return nil
 	}
 	if err := g.journal.Err(); err != nil {
@@ -79,10 +103,15 @@ func (g *generation) step(ctx context.Context) error {
 	}
 	j, err := g.follow(ctx)
 	if errors.Is(err, journal.ErrTrimmed) && !g.Alone() {
-		return g.fetch(ctx, g.ahead(func(r report) bool { return r.Position > g.Standing().Position }))
+		mine := g.Standing().Position
+		return g.fetch(ctx, g.ahead(func(r report) bool { return r.Position > mine }))
 	}
-	if err != nil || !g.journal.Leads() || g.Standing().Generation != g.number {
+	if err != nil || g.Standing().Generation != g.number {
 		return err
+	}
+	if !g.journal.Leads() {
+		g.noteFit()
+		return nil
 	}
 	if err := g.closeReplica(); err != nil {
 		return err
@@ -147,13 +176,14 @@ func (g *generation) noteSynced() error {
 
 // fetch takes another manager's catalog in the place of this one's, if it can.
 func (g *generation) fetch(ctx context.Context, from *other) error {
-	if from == nil {
+	if from == nil || time.Now().Before(g.nextFetch) {
 		return nil
 	}
 	if err := g.closeReplica(); err != nil {
 		return err
 	}
 	if err := g.fetchFrom(ctx, from.conn); err != nil {
+		g.nextFetch = time.Now().Add(askTimeout)
 		g.log.Warn("the catalog was not fetched; still trying", "manager", from.Name, "error", err)
 	}
 	return nil

@@ -33,6 +33,10 @@ const (
 	// tick is how often a manager looks at what it should be doing.
 	tick = 200 * time.Millisecond
 
+	// stallTime is how long a manager may fail to follow the log before the others hear of it. After
+	// three times that, it says so itself.
+	stallTime = 5 * time.Second
+
 	// askTimeout is how long another manager may take over a small question.
 	askTimeout = 3 * time.Second
 )
@@ -42,7 +46,6 @@ type Member struct {
 	*Folder
 	Authority *auth.Authority
 	Addresses []string
-	SettingUp bool // no earlier start has shown the recovery key
 
 	log      *slog.Logger
 	identity tls.Certificate // of the cluster's key, by which managers know each other
@@ -50,6 +53,7 @@ type Member struct {
 	mu       sync.Mutex
 	standing catalog.Standing
 	leads    bool
+	fit      time.Time      // when it last kept up
 	full     bool           // its disk
 	store    *journal.Store // while it is shared
 	others   map[string]*other
@@ -69,10 +73,15 @@ func Open(ctx context.Context, log *slog.Logger, folder *Folder, addresses []str
 	if m.identity, err = m.Authority.SelfSigned(); err != nil {
 		return nil, err
 	}
-	if !m.hasCatalog() && len(m.State.Others) > 0 {
-		if err := m.fetchFirst(ctx); err != nil {
-			return nil, err
-		}
+	switch {
+	case m.has(catalogName):
+	case len(m.State.Others) > 0:
+		err = m.fetchFirst(ctx)
+	case m.has(logPrefix + "-*"): // only the first generation's log can start from nothing
+		err = m.explain(fmt.Errorf("%w: %s is missing", catalog.ErrDamaged, m.CatalogPath()))
+	}
+	if err != nil {
+		return nil, err
 	}
 	if m.standing, err = catalog.StandingOf(m.CatalogPath()); len(m.standing.Managers) == 1 && len(m.State.Others) == 0 {
 		m.State.ID = m.standing.Managers[0].ID // even if manager.json was lost
@@ -80,8 +89,7 @@ func Open(ctx context.Context, log *slog.Logger, folder *Folder, addresses []str
 	if err != nil {
 		return nil, m.explain(err)
 	}
-	m.SettingUp, m.State.KeyShown = !m.State.KeyShown, true
-	return m, m.Save()
+	return m, nil
 }
 
 // Standing returns how far this manager's catalog had come a moment ago.
@@ -163,14 +171,14 @@ func (m *Member) explain(err error) error {
 // RestoreAdvice is for a manager that has no other to turn to.
 const RestoreAdvice = "rebuild the manager in a new folder with 'motley manager restore'"
 
-// serveGeneration returns nil once the catalog is in a later one.
+// serveGeneration returns nil once the catalog is in a later one, or the store must start again.
 func (m *Member) serveGeneration(ctx context.Context, lead func(context.Context, *Term) error) error {
 	began := m.Standing()
 	me, known := began.Manager(m.State.ID)
 	if !known && !m.Alone() {
 		return errRemoved
 	}
-	g := &generation{Member: m, number: began.Generation, lead: lead}
+	g := &generation{Member: m, number: began.Generation, lead: lead, progressed: time.Now()}
 	if me.Votes || m.Alone() {
 		closeStore, err := g.openStore(ctx, began.Voters())
 		if err != nil {
@@ -184,7 +192,9 @@ func (m *Member) serveGeneration(ctx context.Context, lead func(context.Context,
 	ctx, stop := context.WithCancelCause(ctx)
 	step := func() {
 		if err := g.step(ctx); errors.Is(err, journal.ErrInterrupted) && !m.Alone() {
-			m.log.Debug("waiting for the log", "error", err)
+			if g.stalled(err) {
+				stop(errStalled)
+			}
 		} else if err != nil {
 			stop(err)
 		}
@@ -194,7 +204,7 @@ func (m *Member) serveGeneration(ctx context.Context, lead func(context.Context,
 	}
 	step()
 	service.Every(ctx, tick, step)
-	if err := context.Cause(ctx); !errors.Is(err, catalog.ErrRegrouped) {
+	if err := context.Cause(ctx); !errors.Is(err, catalog.ErrRegrouped) && !errors.Is(err, errStalled) {
 		return err
 	}
 	return nil
@@ -202,7 +212,7 @@ func (m *Member) serveGeneration(ctx context.Context, lead func(context.Context,
 
 // join asks to be a manager, unless this already is one.
 func (m *Member) join(ctx context.Context, token auth.Token) error {
-	if _, err := os.Stat(m.Path(keyName)); err == nil {
+	if m.has(keyName) {
 		authority, err := m.openAuthority()
 		if err == nil && authority.Cluster() != token.Cluster {
 			err = fmt.Errorf("the token is for another cluster than the one that %s belongs to; use a new --data folder", m.Dir)

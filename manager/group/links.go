@@ -53,6 +53,10 @@ func (m *Member) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // ServeBackup answers with a new backup.
 func (m *Member) ServeBackup(w http.ResponseWriter) {
+	if err := m.Source().CheckRoom(); err != nil {
+		api.Refuse(w, api.Conflict("%v", err))
+		return
+	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	if err := m.Source().Write(w); err != nil {
 		m.log.Error("no backup was made", "error", err)
@@ -78,13 +82,16 @@ func (m *Member) tunnel(ctx context.Context, entrance net.Listener, id string) {
 	context.AfterFunc(ctx, func() { _ = entrance.Close() }) // which ends the loop
 	for {
 		inner, err := entrance.Accept()
-		if err != nil {
+		if errors.Is(err, net.ErrClosed) {
 			return
+		} else if err != nil { // as when descriptors have run out
+			time.Sleep(tick)
+			continue
 		}
 		splices.Go(func() {
 			defer inner.Close()
 			to, _ := m.Standing().Manager(id)
-			if outer, err := m.connect(to.Addresses).Dial(ctx, LogProtocol); err == nil { // or else the store tries again
+			if outer, err := m.connect(to.Addresses).Only(id).Dial(ctx, LogProtocol); err == nil { // or else the store tries again
 				service.Splice(ctx, inner, outer)
 			}
 		})

@@ -2,7 +2,6 @@ package group
 
 import (
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"sync"
@@ -22,8 +21,8 @@ const askPeriod = 500 * time.Millisecond
 // A report is what a manager tells the others of itself. Nothing that must be agreed depends on it.
 type report struct {
 	catalog.Standing
-	ID      string
 	Leads   bool
+	Fit     bool // it keeps up with the log, or if it stands by, has room to
 	Version string
 }
 
@@ -49,17 +48,11 @@ func (m *Member) note(standing catalog.Standing) { m.locked(func() { m.standing 
 func (m *Member) report() report {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return report{m.standing, m.State.ID, m.leads, version.String()}
+	return report{m.standing, m.leads, m.leads || time.Since(m.fit) < stallTime, version.String()}
 }
 
-// connect returns a connection to whichever manager is at one of some addresses, other than this one.
 func (m *Member) connect(addresses []string) *api.Conn {
-	return api.NewConn(auth.Token{Cluster: m.Authority.Cluster(), Addresses: m.foreign(addresses)}, m.identity)
-}
-
-// foreign drops the addresses that lead back here, as every machine's loopback does.
-func (m *Member) foreign(addresses []string) []string {
-	return slices.DeleteFunc(slices.Clone(addresses), func(a string) bool { return slices.Contains(m.Addresses, a) })
+	return api.NewConn(auth.Token{Cluster: m.Authority.Cluster(), Addresses: addresses}, m.identity)
 }
 
 // watchOthers keeps asking each manager that the catalog names how it stands.
@@ -79,7 +72,7 @@ func (m *Member) watchOthers(ctx context.Context) {
 			for _, manager := range standing.Managers {
 				if manager.ID != m.State.ID && m.others[manager.ID] == nil {
 					watching, stop := context.WithCancel(ctx)
-					o := &other{Manager: manager, conn: m.connect(manager.Addresses), stop: stop}
+					o := &other{Manager: manager, conn: m.connect(manager.Addresses).Only(manager.ID), stop: stop}
 					m.others[manager.ID] = o
 					watchers.Go(func() { m.watch(watching, o) })
 				}
@@ -102,9 +95,6 @@ func (m *Member) watch(ctx context.Context, o *other) {
 	first := true
 	ask := func() {
 		r, err := askReport(ctx, o.conn)
-		if err == nil && r.ID != o.ID {
-			err = errors.New("another manager answers there")
-		}
 		changed := first
 		m.locked(func() {
 			if changed, o.up = changed || o.up != (err == nil), err == nil; o.up {
@@ -151,22 +141,11 @@ func (m *Member) reportOf(id string) (r report, up bool) {
 
 // ahead returns the furthest of the others that are up and whose report is wanted, or nil.
 func (m *Member) ahead(wanted func(report) bool) (furthest *other) {
-	type heard struct {
-		*other
-		report
-	}
-	var all []heard
-	m.locked(func() {
-		for _, o := range m.others {
-			if o.up && o.last.Era == m.standing.Era {
-				all = append(all, heard{o, o.last})
-			}
-		}
-	})
-	var position journal.Position
-	for _, h := range all {
-		if wanted(h.report) && h.Position >= position {
-			furthest, position = h.other, h.Position
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, o := range m.others {
+		if o.up && o.last.Era == m.standing.Era && wanted(o.last) && (furthest == nil || o.last.Position > furthest.last.Position) {
+			furthest = o
 		}
 	}
 	return furthest
@@ -193,7 +172,7 @@ func (m *Member) removed() bool {
 func (m *Member) held() (position journal.Position) {
 	standing := m.Standing()
 	for _, voter := range standing.Voters() {
-		if r, _ := m.reportOf(voter.ID); r.Generation == standing.Generation {
+		if r, _ := m.reportOf(voter.ID); r.Generation == standing.Generation && !r.Leads { // a leader syncs later
 			position = max(position, r.Position)
 		}
 	}

@@ -22,8 +22,8 @@ func Restore(ctx context.Context, dir string, key auth.Key, files, nodes []strin
 		return search, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(f.scratchDir()), f.Close()) }()
-	if f.hasCatalog() {
-		return search, fmt.Errorf("%s already has a catalog; restore into a new --data folder", dir)
+	if slices.ContainsFunc([]string{catalogName, keyName, logPrefix, logPrefix + "-*"}, f.has) {
+		return search, fmt.Errorf("%s has been a manager's folder; restore into a new --data folder", dir)
 	}
 	search = backup.Search{Key: key, ScratchDir: f.scratchDir()}
 	for _, file := range files {
@@ -35,11 +35,12 @@ func Restore(ctx context.Context, dir string, key auth.Key, files, nodes []strin
 	if err := beginEra(ctx, search); err != nil {
 		return search, err
 	}
-	f.State = State{Listen: f.State.Listen, Advertise: f.State.Advertise, KeyShown: true}
-	if err := errors.Join(key.Save(f.Path(keyName)), f.Save()); err != nil {
+	// With the key and no catalog, the folder would pass for that of a new, empty cluster.
+	f.State = State{KeyShown: true}
+	if err := errors.Join(f.Save(), catalog.Install(search.Newest.Path, f.CatalogPath())); err != nil {
 		return search, err
 	}
-	return search, catalog.Install(search.Newest.Path, f.CatalogPath())
+	return search, key.Save(f.Path(keyName))
 }
 
 func beginEra(ctx context.Context, search backup.Search) (err error) {

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -50,6 +49,7 @@ func (g *generation) serveTerm(ctx context.Context, j *journal.Journal) (err err
 	}
 	g.locked(func() { g.leads = true })
 	defer g.locked(func() { g.leads = false })
+	defer g.noteFit()
 
 	leading, stop := context.WithCancelCause(ctx)
 	var background sync.WaitGroup
@@ -136,7 +136,7 @@ func (t *Term) choose(s catalog.Standing) []catalog.Manager {
 	chosen := []catalog.Manager{me}
 	for _, voted := range []bool{true, false} {
 		for _, m := range s.Managers {
-			if r, up := t.reportOf(m.ID); up && m.Votes == voted && r.Generation == s.Generation {
+			if r, up := t.reportOf(m.ID); up && r.Fit && m.Votes == voted && r.Generation == s.Generation && (voted || r.Version == version.String()) {
 				chosen = append(chosen, m)
 			}
 		}
@@ -155,12 +155,11 @@ func (t *Term) Admit(c api.Candidate) (api.Admission, error) {
 			c.Name = known.Name
 			return nil
 		}
-		for n, base := 2, c.Name; slices.ContainsFunc(s.Managers, func(m catalog.Manager) bool { return m.Name == c.Name }); n++ {
-			if !c.AnyName {
-				return api.Conflict("another manager is called %s; choose another --name, or remove that manager", c.Name)
-			}
-			c.Name = fmt.Sprintf("%.55s-%d", base, n)
+		taken := func(name string) bool { _, found := s.Manager(name); return found }
+		if taken(c.Name) && !c.AnyName {
+			return api.Conflict("another manager is called %s; choose another --name, or remove that manager", c.Name)
 		}
+		c.Name = api.FreeName(c.Name, taken)
 		tx.PutManager(catalog.Manager{ID: c.ID, Name: c.Name, Addresses: c.Addresses})
 		return api.CheckName(c.Name)
 	})
@@ -191,12 +190,15 @@ func (t *Term) Remove(name string) error {
 
 // Managers describes the managers.
 func (t *Term) Managers() (all []api.ManagerStatus) {
-	for _, m := range t.Standing().Managers {
+	standing := t.Standing()
+	for _, m := range standing.Managers {
 		r, up := t.reportOf(m.ID)
 		status := api.ManagerStatus{Name: m.Name, State: api.Down, Votes: m.Votes, Version: r.Version, Addresses: m.Addresses}
 		switch {
 		case m.ID == t.State.ID:
 			status.State, status.Version = api.Leading, version.String()
+		case up && (!r.Fit || r.Generation != standing.Generation):
+			status.State = api.Behind
 		case up && m.Votes:
 			status.State = api.Following
 		case up:

@@ -6,6 +6,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,16 +78,21 @@ func (s *Store) Open(ctx context.Context, origin *Origin) (*Journal, error) {
 
 // blame classifies a failure of JetStream. Among several stores, what one lacks may be on its way.
 func (s *Store) blame(err error) error {
-	if broken := s.Err(); broken != nil {
-		return broken
-	}
-	if strings.Contains(err.Error(), syscall.ENOSPC.Error()) { // which comes as text
-		return fmt.Errorf("%w: %w", ErrUnwritable, err)
+	if unwritable := cmp.Or(s.Err(), asFull(err)); unwritable != nil {
+		return unwritable
 	}
 	if s.replicas == 1 && (errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrMsgNotFound) || errors.Is(err, errShort)) {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	return fmt.Errorf("%w: %w", ErrInterrupted, err)
+}
+
+// asFull returns nil unless err tells of a full disk, which JetStream does only in words.
+func asFull(err error) error {
+	if strings.Contains(err.Error(), syscall.ENOSPC.Error()) {
+		return fmt.Errorf("%w: %w", ErrUnwritable, err)
+	}
+	return nil
 }
 
 var errShort = errors.New("it lacks records that the catalog has applied")

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -45,7 +46,7 @@ func OpenStore(log *slog.Logger, dir string, sharing *Sharing) (*Store, error) {
 	}
 	var err error
 	if s.bus, err = bus.StartWith(log, options); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnwritable, err)
+		return nil, cmp.Or(asFull(err), err)
 	}
 	if s.conn, err = s.bus.Connect(); err == nil {
 		s.js, err = jetstream.New(s.conn, jetstream.WithDefaultTimeout(patience))

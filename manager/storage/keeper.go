@@ -39,6 +39,9 @@ type Keeper struct {
 	Gather    bool // move together the blocks that jobs read together
 	Log       *slog.Logger
 
+	// MayDelete reports whether what the catalog now says can be acted on for good.
+	MayDelete func(context.Context) bool
+
 	learnt   atomic.Bool // a group has recurred
 	tallying sync.Mutex  // held while all of a node's pieces are read from the catalog
 

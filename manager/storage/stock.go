@@ -236,6 +236,11 @@ func (k *Keeper) deleteStrays(ctx context.Context, shard catalog.Shard, ids []la
 		}
 		return nil
 	})
+	if len(strays) > 0 && !k.MayDelete(ctx) {
+		k.Log.Debug("deletion put off", "node", shard.Node, "pieces", len(strays))
+		time.AfterFunc(stockRetryPause, func() { k.Recheck(shard) })
+		return unknown, true, err
+	}
 	for batch := range slices.Chunk(strays, choreBatch) {
 		if err == nil {
 			_, err = k.ask(ctx, shard.Node, wire.Chore{Delete: batch})

@@ -119,9 +119,8 @@ func (m *member) takeDirectory(r *http.Request) error {
 	}))
 }
 
-func (m *member) setCopyAside() error {
-	if err := os.Link(m.path(copyName), m.path(asideName)); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
-		return err
+func (m *member) setCopyAside() {
+	if err := os.Link(m.path(copyName), m.path(asideName)); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+		m.Log.Error("the copy of the catalog from before its restore was not set aside", "error", err)
 	}
-	return nil
 }

@@ -40,7 +40,7 @@ func (m *member) stayConnected(ctx context.Context) error {
 			err = m.connect(ctx)
 			refusal, refused := errors.AsType[*api.Error](err)
 			// A member's port may be blocked only on the network that it is on today.
-			again = !refused || refusal.Status >= http.StatusInternalServerError && m.joined
+			again = !refused || refusal.Status == http.StatusTooManyRequests || refusal.Status >= http.StatusInternalServerError && m.joined
 			if err != nil && again && ctx.Err() == nil && err.Error() != lastComplaint {
 				lastComplaint = err.Error()
 				m.Log.Warn("not connected; still trying", "error", err)
@@ -59,13 +59,16 @@ func (m *member) greet(ctx context.Context) (api.Welcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	defer m.manager.Close() // after a sleep or a move, a kept connection would only hang
-	ctx = api.WithHeader(ctx, http.Header{api.ProtocolHeader: {fmt.Sprintf(api.ProtocolFormat, api.OldestProtocol, api.Protocol)}, api.MarkHeader: {m.lastMark()}})
-	welcome, err := api.Do(ctx, m.manager, api.SayHello, m.hello)
-	if err == nil && welcome.Restored {
-		err = m.setCopyAside()
+	header := http.Header{api.ProtocolHeader: {fmt.Sprintf(api.ProtocolFormat, api.OldestProtocol, api.Protocol)}, api.MarkHeader: {m.lastMark()}}
+	if s := m.state.get(); len(s.Directory.Copies) > 0 && !slices.Contains(s.Directory.Copies, s.Address) {
+		header.Set(api.BystanderHeader, "true")
 	}
+	welcome, err := api.Do(api.WithHeader(ctx, header), m.manager, api.SayHello, m.hello)
 	if err != nil {
 		return welcome, err
+	}
+	if welcome.Restored {
+		m.setCopyAside()
 	}
 	m.certificate.Store(&tls.Certificate{Certificate: welcome.Chain, PrivateKey: m.identity.PrivateKey})
 	for _, holder := range welcome.Revoked {
@@ -85,7 +88,7 @@ func (m *member) connect(ctx context.Context) error {
 	}
 	m.joined, m.hello.Name, m.hello.AnyName = true, welcome.Name, false
 	err = m.state.save(func(s *state) {
-		s.Name, s.Rack, s.TicketKey = welcome.Name, m.hello.Rack, welcome.TicketKey
+		s.Name, s.Address, s.Rack, s.TicketKey = welcome.Name, welcome.Address, m.hello.Rack, welcome.TicketKey
 		if named := m.manager.Managers(); len(named) > 0 {
 			s.Managers = slices.Compact(append([]string{m.manager.Address()}, named...))
 		}

@@ -17,6 +17,7 @@ type state struct {
 	Rack     string       `json:"rack"`
 	Disks    []string     `json:"disks"`
 
+	Address   string         `json:"address"` // of its data port, as the managers have it
 	TicketKey []byte         `json:"ticket_key"`
 	Directory wire.Directory `json:"directory"`
 }

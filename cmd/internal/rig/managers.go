@@ -31,7 +31,7 @@ func (r *Rig) AddManagers(ctx context.Context, names ...string) error {
 func (r *Rig) AwaitManagers(ctx context.Context) error {
 	return Until(ctx, "three managers vote", func() bool {
 		managers, _ := r.Managers(ctx) // an error is one more reason to wait
-		return len(slices.DeleteFunc(managers, func(m client.Manager) bool { return !m.Votes || m.State == api.Down })) == 3
+		return len(slices.DeleteFunc(managers, func(m client.Manager) bool { return m.State != api.Leading && m.State != api.Following })) == 3
 	})
 }
 
