@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/motley/motley/cmd/internal/rig"
 	"github.com/motley/motley/internal/api"
 	"github.com/motley/motley/internal/auth"
@@ -40,8 +42,12 @@ func TestWorkOutlastsAnyLeader(t *testing.T) {
 	c.check(c.AddManagers(t.Context(), "m2", "m3"))
 	c.run("node ls") // from which the command learns of the managers that its token lacks
 	id := c.detach(longSort)
-	waited := make(chan error, 1)
-	go func() { _, err := c.try(fmt.Sprint("job wait ", id)); waited <- err }()
+	c.writeSlowFlow("dfs:/numbers")
+	var waiting errgroup.Group
+	for _, args := range []string{fmt.Sprint("job wait ", id), "flow run slow.yaml"} {
+		waiting.Go(func() error { return second(c.try(args)) })
+	}
+	c.until("the workflow has begun", func() bool { return ask(t, c.Client, "SELECT count(*) FROM runs") == "[[1]]" })
 
 	c.awaitTasks(id, 1)
 	c.run("fs mkdir /acknowledged")
@@ -80,7 +86,9 @@ func TestWorkOutlastsAnyLeader(t *testing.T) {
 	c.check(c.AwaitManagers(t.Context()))
 	c.refuses("fs stat /late", "no such")
 	c.finish(id, want)
-	c.check(<-waited)
+	if c.check(waiting.Wait()); c.run("fs cat /numbers/part-*") != numbers(30) {
+		t.Error("the workflow's output is wrong")
+	}
 }
 
 func TestManagersAreReplacedWithNothingLost(t *testing.T) {

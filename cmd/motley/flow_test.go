@@ -243,8 +243,8 @@ func ask(t *testing.T, who *client.Client, query string) string {
 	return fmt.Sprint(answer.Rows)
 }
 
-func TestARunOutlivesItsClientAndItsManager(t *testing.T) {
-	c := newCluster(t, "ab")
+// writeSlowFlow writes slow.yaml, which slowly copies 30 numbers to a folder.
+func (c testCluster) writeSlowFlow(output string) {
 	writeGuests(c.Dir, "operator", "op")
 	c.write("in", numbers(30))
 	c.write("slow.yaml", `
@@ -252,7 +252,12 @@ inputs:
   rows: {path: in, format: tuples, fields: {n: integer}}
 activities:
   slow: {map: op.wasm, args: slow, from: rows, tuples: 1, adds: {n: integer}}
-outputs: {slow: "dfs:/out"}`)
+outputs: {slow: "`+output+`"}`)
+}
+
+func TestARunOutlivesItsClientAndItsManager(t *testing.T) {
+	c := newCluster(t, "ab")
+	c.writeSlowFlow("dfs:/out")
 	const finished = "FROM attempts JOIN jobs ON id = job WHERE activity = 'slow' AND stage = 'map' AND counts"
 	cmd := c.Command(t.Context(), "flow", "run", "slow.yaml")
 	c.check(cmd.Start())
