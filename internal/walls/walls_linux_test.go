@@ -153,7 +153,7 @@ func onOlderThread(try func() error) func() error {
 		turn <- nil
 		turn <- cmp.Or(<-turn, try())
 	}()
-	<-turn
+	must(0, <-turn)
 	return func() error { turn <- nil; return <-turn }
 }
 

@@ -86,6 +86,12 @@ var deeds = map[string]func(*tray) reply{
 		}
 		select {}
 	},
+	"panic": func(*tray) reply { panic("in the compiler") },
+	"spin": func(*tray) reply {
+		for {
+			runtime.Gosched()
+		}
+	},
 	"blame a folder":     says(reply{Outcome: wire.Failed, BadCache: "../other-job"}),
 	"blame another job":  says(reply{Outcome: wire.InputLost, Missing: plan.AttemptID{TaskID: plan.TaskID{Job: 2}}}),
 	"invent an outcome":  says(reply{Outcome: wire.Declined}),
@@ -179,6 +185,20 @@ func TestAWorkersRepliesAreVetted(t *testing.T) {
 		"point past a split": "a result that does not fit its task",
 	} {
 		expect(t, deed, want.Error())
+	}
+}
+
+func TestAModuleThatBreaksTheCompilerFailsItsJob(t *testing.T) {
+	for deed, want := range map[string]string{
+		"panic": "m: cannot be compiled: the worker process died (exit status 2): panic: in the compiler",
+		"spin":  "m: timed out: compiling it takes more than the limit of 500ms of CPU time",
+	} {
+		p := must(Start(Config{Dir: t.TempDir()}))
+		req := Request{Compile: &plan.Module{Name: "m"}, Task: plan.Task{Settings: plan.Settings{Args: []string{deed}}}}
+		r := p.Do(t.Context(), req, nil, Limits{Timeout: 500 * time.Millisecond, MemoryBytes: 1 << 30}, func(wire.Progress) {})
+		if p.Stop(); r.Outcome != wire.Failed || r.NodeFault || r.Cause != want {
+			t.Errorf("%s: %s with %q", deed, r.Outcome, r.Cause)
+		}
 	}
 }
 

@@ -130,7 +130,7 @@ func newServer() (s *server, err error) {
 	}
 	syscall.CloseOnExec(hatchFD)
 	s.hatch = hatch{os.NewFile(hatchFD, "hatch")}
-	time.Now().Zone() // reads the machine's, which a query may ask for
+	_ = time.Local.String() // reads the machine's time zone, which a query may ask for
 	return s, cmp.Or(os.Setenv("SQLITE_TMPDIR", s.Home), walls.Raise(walls.Rules{Home: s.Home, Readable: slices.Collect(maps.Values(s.Code))}))
 }
 
