@@ -37,8 +37,8 @@ func needAllWalls(t *testing.T) {
 func TestALocalRunsWorkersAreConfined(t *testing.T) {
 	needAllWalls(t)
 	w := newWorkspace(t)
-	writeGuests(w.dir, "filter", "sleep")
-	cmd, workers := w.start("--map sleep.wasm --tasks 1")
+	writeGuests(w.dir, "faulty", "spin")
+	cmd, workers := w.start("--map spin.wasm --tasks 1")
 	defer cmd.Wait() //nolint:errcheck // it is interrupted
 	defer func() { must(0, cmd.Process.Signal(os.Interrupt)) }()
 	w.waitUntil("the guest has its /tmp", func() bool { return len(w.glob("scratch/*/worker-*/tmp-*")) > 0 })
@@ -55,10 +55,12 @@ func TestANodeTellsItsWallsAndRunsWithoutSome(t *testing.T) {
 	c.Wrapper = []string{"env", lacksVariable + "=landlock_create_ruleset seccomp"}
 	c.join("b")
 	c.Wrapper = nil
-	writeGuests(c.Dir, "filter", "x")
-	if got := c.run("run --map x.wasm --tasks 1"); got != "x\n" {
+	c.write("in", "a\n")
+	if got := c.run("run --map identity -i in"); got != "a\n" {
 		t.Errorf("without walls, a job gave %q", got)
 	}
+	writeGuests(c.Dir, "faulty", "trap")
+	c.refuses("run --map trap.wasm --tasks 1", "trap: unreachable") // so it was compiled and run
 	c.join("a")
 	for args, want := range map[string]string{
 		"node show a":    `walls +landlock, seccomp, rlimits\noffers`,
