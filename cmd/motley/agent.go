@@ -58,6 +58,7 @@ func agentCommand() *cobra.Command {
 	f.Var(sizeFlag[int64]{&config.ReserveBytes, 1, math.MaxInt64}, "reserve", "leave `SIZE` free on each disk (default 5% of it, up to 10GiB)")
 	f.Var(sizeFlag[int64]{&config.BackgroundBytes, 1e6, math.MaxInt64}, "background-io", "repair and scrub at most `SIZE` a second")
 	f.DurationVar(&config.ScrubPeriod, "scrub-period", 14*24*time.Hour, "read each piece once in `DURATION`, to find damage")
+	addSetUpFlag(f, &config.SetUp)
 	format.addFlag(f)
 	f.BoolVarP(&verbose, "verbose", "v", false, "log more")
 	return cmd

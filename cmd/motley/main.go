@@ -42,7 +42,7 @@ func execute(ctx context.Context, args []string, stderr io.Writer) int {
 	}
 	root.AddCommand(runCommand(), initCommand(), streamingCommand(), flowCommand(), sqlCommand(), lineageCommand(), dashboardCommand(), fsCommand(), jobCommand(), nodeCommand(), poolCommand(), tokenCommand(),
 		loginCommand(), logoutCommand(), managerCommand(), backupCommand(), agentCommand(), devCommand(), simCommand())
-	root.AddCommand(topCommand(), doctorCommand(), metricsCommand())
+	root.AddCommand(topCommand(), doctorCommand(), metricsCommand(), serviceCommand(), versionCommand())
 	addCompletions(root)
 	root.AddCommand(&cobra.Command{
 		Use:    worker.Command,

@@ -29,7 +29,7 @@ func defaultManager() cluster.Config {
 
 func managerCommand() *cobra.Command {
 	config, verbose, format := defaultManager(), false, textLog
-	policy, gigabits, join := sched.DefaultPolicy, 1.0, ""
+	policy, gigabits, join, setUp := sched.DefaultPolicy, 1.0, "", false
 	cmd := &cobra.Command{
 		Use:   "manager --data DIR [--join TOKEN]",
 		Short: "Run a cluster's manager; list, remove or restore managers",
@@ -55,6 +55,9 @@ func managerCommand() *cobra.Command {
 				return err
 			}
 			config.Log = format.newLog(slog.LevelInfo, verbose)
+			if setUp {
+				return cluster.SetUp(cmd.Context(), config)
+			}
 			config.Log.Info("scheduling", "policy", policy)
 			return runManager(cmd.Context(), config)
 		},
@@ -78,6 +81,7 @@ func managerCommand() *cobra.Command {
 	f.Var(countFlag{&config.CallRate, math.MaxInt32}, "call-rate", "answer at most `N` calls a second for each token")
 	f.StringVar(&policy, "scheduler", policy, "schedule by `POLICY`: db-fair, db-fair-published, fair, fws or fifo")
 	f.Var(numberFlag{&gigabits}, "link-gbps", "expect a node's network to carry `N` gigabits a second")
+	addSetUpFlag(f, &setUp)
 	format.addFlag(f)
 	f.BoolVarP(&verbose, "verbose", "v", false, "log each node's load and each attempt")
 	cmd.AddCommand(listManagersCommand(), removeManagerCommand(), restoreCommand(), keyCommand())
@@ -90,10 +94,11 @@ func runManager(ctx context.Context, config cluster.Config) error {
 		return err
 	}
 	config.Log.Info("manager started", "name", host.State.Name, "addresses", host.Addresses)
+	toJournal := os.Getenv("JOURNAL_STREAM") != "" // systemd's log is for more eyes than a secret is
 	if server := host.Leading(); server != nil {
 		// A service's output ends up in a log, so it gets a token only while there is need.
 		token := "$(motley token create --role agent)"
-		if server.Empty() || isTerminal(os.Stdout) {
+		if server.Empty() && !toJournal || isTerminal(os.Stdout) {
 			if join, err := server.CreateToken(api.TokenSpec{Role: api.Agent}); err == nil {
 				token = join.Text
 			}
@@ -103,7 +108,7 @@ func runManager(ctx context.Context, config cluster.Config) error {
 	}
 	if host.SettingUp {
 		key := host.Authority.RecoveryKey()
-		if os.Getenv("JOURNAL_STREAM") != "" { // systemd's log is for more eyes than that
+		if toJournal {
 			key = "motley manager key --data " + config.DataDir
 		}
 		fmt.Printf("Keep the recovery key secret, and on another machine. It rebuilds this manager if its disk is lost:\n\n  %s\n\n", key)

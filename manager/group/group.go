@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -46,6 +47,7 @@ type Member struct {
 	*Folder
 	Authority *auth.Authority
 	Addresses []string
+	Reached   atomic.Bool // by another manager, since this start
 
 	log      *slog.Logger
 	identity tls.Certificate // of the cluster's key, by which managers know each other

@@ -43,6 +43,7 @@ func (m *Member) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !m.isManager(r.TLS):
 		api.Refuse(w, api.Unauthorized("this is only for the cluster's managers"))
 	case r.URL.Path == reportPath:
+		m.Reached.Store(true)
 		_, _ = w.Write(wire.Encode(m.report())) // the caller may have gone
 	case r.URL.Path == catalogPath:
 		m.ServeBackup(w)

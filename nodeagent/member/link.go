@@ -33,21 +33,21 @@ const (
 func (m *member) stayConnected(ctx context.Context) error {
 	for ctx.Err() == nil {
 		patience, lastComplaint := retry.Ever, ""
-		if !m.joined {
+		if !m.joined || m.SetUp {
 			patience = joinPatience
 		}
 		err := retry.For(ctx, patience, func() (again bool, err error) {
 			err = m.connect(ctx)
 			refusal, refused := errors.AsType[*api.Error](err)
 			// A member's port may be blocked only on the network that it is on today.
-			again = !refused || refusal.Status == http.StatusTooManyRequests || refusal.Status >= http.StatusInternalServerError && m.joined
+			again = !refused || refusal.Status == http.StatusTooManyRequests || refusal.Status >= http.StatusInternalServerError && m.joined && !m.SetUp
 			if err != nil && again && ctx.Err() == nil && err.Error() != lastComplaint {
 				lastComplaint = err.Error()
 				m.Log.Warn("not connected; still trying", "error", err)
 			}
 			return again, err
 		})
-		if err != nil {
+		if err != nil || m.SetUp {
 			return err
 		}
 	}
@@ -95,6 +95,9 @@ func (m *member) connect(ctx context.Context) error {
 	})
 	if err == nil && welcome.Mark != "" {
 		err = m.keepMark(welcome.Mark)
+	}
+	if m.SetUp {
+		return err
 	}
 	if err != nil { // a member with a full disk must still serve what it has
 		m.Log.Error("the node's settings were not saved", "error", err)

@@ -38,6 +38,7 @@ const DefaultListen = ":7421"
 type Config struct {
 	DataDir           string
 	Join              *auth.Token
+	SetUp             bool // stop at the manager's first welcome, and wait for it no longer than a new node
 	Listen, Advertise string
 	Name, Rack        string
 	Offered           sched.Capacity
