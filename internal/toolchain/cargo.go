@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -42,6 +43,13 @@ func (b build) compileCargo(ctx context.Context) error {
 		return err
 	}
 	return b.keepModule(programs[0])
+}
+
+// TrimCargoPaths keeps the path of root out of what this process builds from now on. Cargo
+// would record it for a dependency that lies outside a project's own folder.
+func TrimCargoPaths(root string) error {
+	flags := slices.Concat(rustFlags, []string{"--remap-path-prefix=" + root + "=."})
+	return os.Setenv("CARGO_ENCODED_RUSTFLAGS", strings.Join(flags, "\x1f"))
 }
 
 func cargoPrograms(messages string) []string {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -21,6 +22,9 @@ import (
 
 // keptBuilds is how many folders' last builds the cache keeps.
 const keptBuilds = 40
+
+// ErrNoProgram is the error for a folder that is in none of the languages.
+var ErrNoProgram = errors.New("no program to build")
 
 // A MissingError says what must be installed before a folder can be built.
 type MissingError struct{ Problem, Remedy string }
@@ -109,7 +113,7 @@ func (b build) language() (language, error) {
 		}
 		marks = append(marks, l.marks...)
 	}
-	return language{}, fmt.Errorf("no program to build: the folder has none of %s", strings.Join(marks, ", "))
+	return language{}, fmt.Errorf("%w: the folder has none of %s", ErrNoProgram, strings.Join(marks, ", "))
 }
 
 // files returns the folder's files that match any of patterns.
