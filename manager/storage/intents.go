@@ -151,11 +151,11 @@ func (k *Keeper) sweptEverywhere() (times [layout.ShardCount]time.Time) {
 // forgetIntents drops the intents of which no piece can be left. An intent is the decision
 // on which its strays are deleted, so it stays until every member has been swept, at a
 // time when it was spent and its last ticket had expired.
-func (k *Keeper) forgetIntents() {
+func (k *Keeper) forgetIntents(now time.Time) {
 	swept := k.sweptEverywhere()
 	_ = k.Catalog.Update(func(tx *catalog.Tx) error { // a catalog that fails stops the manager
 		for i, shard := range layout.Shards() {
-			tx.ForgetIntents(shard, time.Now(), swept[i].Add(-auth.TicketLifetime))
+			tx.ForgetIntents(shard, now, swept[i].Add(-auth.TicketLifetime))
 		}
 		return nil
 	})

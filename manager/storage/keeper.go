@@ -68,7 +68,7 @@ func (k *Keeper) Run(ctx context.Context) {
 	var movers sync.WaitGroup
 	movers.Go(func() { k.move(ctx) })
 	movers.Go(func() { k.convert(ctx) })
-	movers.Go(func() { service.Every(ctx, forgetPeriod, k.forgetIntents) })
+	movers.Go(func() { service.Every(ctx, forgetPeriod, func() { k.forgetIntents(time.Now()) }) })
 	service.Every(ctx, time.Second, func() {
 		if err := errors.Join(k.reviewIntents(started), k.deleteExpired()); err != nil && ctx.Err() == nil {
 			k.Log.Error("expired files and uploads not deleted", "error", err)

@@ -32,10 +32,14 @@ type stock struct {
 	unknown map[string]int  // pieces, by shard
 }
 
+func newStock() *stock {
+	return &stock{wake: make(chan struct{}, 1), due: map[string]bool{}, unknown: map[string]int{}}
+}
+
 // Watch takes stock of a node that has come up, and again as things change,
 // until its session ends.
 func (k *Keeper) Watch(session context.Context, node peer.ID) {
-	s := &stock{wake: make(chan struct{}, 1), due: map[string]bool{}, unknown: map[string]int{}}
+	s := newStock()
 	k.locked(func() {
 		if k.stocks == nil {
 			k.stocks = map[peer.ID]*stock{}
