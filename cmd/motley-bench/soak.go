@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -41,18 +42,20 @@ func (b *bench) soak(ctx context.Context) error {
 		all, ctx := errgroup.WithContext(ctx)
 		working, stop := context.WithCancel(ctx)
 		pace := rate.NewLimiter(rate.Limit(b.jobRate), 1)
+		var jobs atomic.Int64
 		for i := range soakUsers {
 			u := soakUser{r, fmt.Sprint("/user-", i), rand.New(rand.NewPCG(b.seed, uint64(i)))}
 			all.Go(func() (err error) {
 				for err == nil && pace.Wait(working) == nil {
 					err = u.runJob(ctx)
+					jobs.Add(1)
 				}
 				return err
 			})
 		}
 		all.Go(func() error {
 			defer stop()
-			return b.watchSoak(ctx, r)
+			return b.watchSoak(ctx, r, &jobs)
 		})
 		return all.Wait()
 	})
@@ -120,7 +123,7 @@ func (u soakUser) checkTotal(ctx context.Context, output string, words int) erro
 }
 
 // watchSoak prints the median footprints of each part of the soak.
-func (b *bench) watchSoak(ctx context.Context, r *rig.Rig) error {
+func (b *bench) watchSoak(ctx context.Context, r *rig.Rig, jobs *atomic.Int64) error {
 	fmt.Fprintln(b.out, "| Until | Jobs | The manager: memory | Descriptors | Catalog | Log | The agents: memory | Descriptors | Disk | Files | Their workers: memory |")
 	fmt.Fprintln(b.out, "|---|---|---|---|---|---|---|---|---|---|---|")
 	ticker := time.NewTicker(b.duration / (soakRows * samplesPerRow))
@@ -137,11 +140,7 @@ func (b *bench) watchSoak(ctx context.Context, r *rig.Rig) error {
 				return err
 			}
 		}
-		var newest client.Job
-		for newest = range r.Jobs(ctx) {
-			break
-		}
-		fmt.Fprintf(b.out, "| %v | %d | %s |\n", time.Since(start).Round(time.Second), newest.ID, f)
+		fmt.Fprintf(b.out, "| %v | %d | %s |\n", time.Since(start).Round(time.Second), jobs.Load(), f)
 	}
 	return nil
 }
