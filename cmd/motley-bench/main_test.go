@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -22,6 +23,16 @@ func TestAPeerWithOtherOutputFailsTheRun(t *testing.T) {
 	t.Setenv("MOTLEY_CACHE", t.TempDir())
 	out, err := benchmark(t, "sort", "--duckdb", "true") // which writes nothing
 	if !strings.Contains(out, "| sort | 100 kB | Motley |") || err == nil || !strings.Contains(err.Error(), "DuckDB (0 lines) differs from Motley's (1000 lines)") {
+		t.Errorf("got %v\n%s", err, out)
+	}
+}
+
+// Each step checks its own result.
+func TestASmallCrowdGoesThroughEveryStep(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the benchmark reads /proc")
+	}
+	if out, err := benchmark(t, "scale", "--nodes", "30", "--files", "1000", "--tasks", "1000"); err != nil || !strings.Contains(out, "| Remove a node") {
 		t.Errorf("got %v\n%s", err, out)
 	}
 }
