@@ -30,6 +30,7 @@ type jobClient struct {
 	kinds []jobKind
 
 	jobs      int
+	progress  string             // as last logged
 	unchecked map[string]jobKind // by their output
 }
 
@@ -68,7 +69,7 @@ func (c *jobClient) step(ctx context.Context) {
 	err := c.try(ctx, "job", spec.Output, func(ctx context.Context) error {
 		job, err := c.Submit(ctx, spec)
 		if err == nil {
-			job, err = c.Wait(ctx, job.ID, nil)
+			job, err = c.Wait(ctx, job.ID, c.logProgress)
 		}
 		for _, stage := range job.Stages {
 			c.count("tasks that ran again", stage.Reruns)
@@ -78,6 +79,17 @@ func (c *jobClient) step(ctx context.Context) {
 	if err == nil {
 		c.unchecked[spec.Output] = kind
 		_ = c.check(ctx, spec.Output) // else the audit does
+	}
+}
+
+func (c *jobClient) logProgress(job client.Job) {
+	now := fmt.Sprintf("job %d, %d running %s", job.ID, job.Running, job.Waiting)
+	for _, stage := range job.Stages {
+		now += fmt.Sprintf(", %d done", stage.Done)
+	}
+	if now != c.progress {
+		c.progress = now
+		c.log.Info(now)
 	}
 }
 
