@@ -40,7 +40,8 @@ func FuzzEqualValuesAreOneKey(f *testing.F) {
 	f.Add("-0.0", "0e5")
 	f.Add(`\x`, `\\x`)
 	f.Add("9223372036854775808", "1e999")
-	f.Add("1e1_0", "0x1p4")
+	f.Add("1e1_0", "1")
+	f.Add("0x1p4", "1")
 	f.Add("0.3333333333333333", "0."+strings.Repeat("3", 400))
 	f.Fuzz(func(t *testing.T, a, b string) {
 		if strings.ContainsAny(a+b, "\t\r\n") {

@@ -124,7 +124,7 @@ func (t Type) isNumber(text []byte) bool {
 		case i == 0 && (c == '-' || c == '+'):
 		case c|0x20 == 'e' && t == Float:
 			_, err := strconv.ParseFloat(string(text), 64)
-			return err == nil
+			return err == nil && bytes.IndexByte(text, '_') < 0 // which Go allows in an exponent
 		default:
 			return false
 		}
