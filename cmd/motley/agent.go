@@ -52,6 +52,7 @@ func agentCommand() *cobra.Command {
 	f.StringVar(&config.Rack, "rack", "", "belong to `RACK`, whose nodes may fail together (default the last one)")
 	f.Float64Var(&config.Offered.Cores, "cpus", 0, "offer `N` cores (default all)")
 	f.Var(sizeFlag[int64]{&config.Offered.MemoryBytes, 1 << 20, math.MaxInt64}, "memory", "offer `SIZE` of memory (default all)")
+	f.BoolVar(&config.Dedicated, "dedicated", false, "run tasks at normal CPU priority, and not below other programs")
 	f.StringArrayVar(&config.Disks, "disk", nil, "keep pieces in `DIR`; repeatable (default the last ones)")
 	f.Var(sizeFlag[int64]{&config.StorageBytes, 0, math.MaxInt64}, "storage", "keep at most `SIZE` of pieces; 0 for none")
 	f.Lookup("storage").DefValue = "no limit"

@@ -203,6 +203,7 @@ func TestAnEmptyManagerDeletesNothing(t *testing.T) {
 	for _, name := range []string{"log", "catalog.db", "catalog.db-wal", "catalog.db-shm", "admin.token"} {
 		c.check(os.RemoveAll(c.path(rig.Manager, name)))
 	}
+	c.check(os.Remove(c.path("a", "catalog.mark"))) // or else the manager would stop
 	c.Rig = must(rig.Start(t.Context(), c.Binary, c.Dir))
 	defer c.Close()
 	c.refuses("agent --data a", "this manager does not know this node")

@@ -70,7 +70,7 @@ func letters(nodes string) []string { return strings.Split(nodes, "") }
 
 func (c testCluster) join(nodes string, flags ...string) {
 	c.t.Helper()
-	c.check(c.Join(c.t.Context(), letters(nodes), append([]string{"--cpus", "1"}, flags...)...))
+	c.check(c.Join(c.t.Context(), letters(nodes), append([]string{"--cpus", "1", "--dedicated"}, flags...)...))
 }
 
 func (c testCluster) await(state, nodes string) {

@@ -36,7 +36,7 @@ func TestRecordARelease(t *testing.T) {
 		t.Skip("needs -release and -as")
 	}
 	c := startCluster(t, *releaseBinary, "--trash", "876000h")
-	c.join("abc")
+	c.check(c.Join(t.Context(), letters("abc")))
 	c.put("/text", "", []byte(releasedText))
 	c.put("/coded", "rs-2-1", releasedBytes)
 	c.put("/removed", "", []byte("in the trash"))

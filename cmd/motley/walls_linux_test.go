@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	seccomp "github.com/elastic/go-seccomp-bpf"
+	"github.com/shirou/gopsutil/v3/process"
 
 	"github.com/motley/motley/internal/walls"
 )
@@ -72,4 +73,20 @@ func TestANodeTellsItsWallsAndRunsWithoutSome(t *testing.T) {
 		}
 	}
 	c.awaitFindings("node b: its workers run without landlock and seccomp")
+}
+
+func TestWorkersGiveWayUnlessTheirNodeIsDedicated(t *testing.T) {
+	c := newCluster(t, "a", fixedSlots...)
+	c.check(c.Join(t.Context(), []string{"shared"}, "--cpus", "1"))
+	c.write("in", numbers(100))
+	priority := func(pid int) int { return must(syscall.Getpriority(syscall.PRIO_PROCESS, pid)) }
+	for node, lowered := range map[string]bool{"a": false, "shared": true} {
+		c.run("node pause a shared")
+		c.run("node resume " + node)
+		c.run("run --map identity -i in")
+		worker := must(must(process.NewProcess(int32(c.PID(node)))).Children())[0]
+		if got := priority(int(worker.Pid)) != priority(os.Getpid()); got != lowered {
+			t.Errorf("on node %s, it is %v that the worker's priority is lowered", node, got)
+		}
+	}
 }

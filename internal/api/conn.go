@@ -132,7 +132,7 @@ func (c *Conn) RoundTrip(req *http.Request) (*http.Response, error) {
 			return resp, err
 		}
 		if resp.StatusCode == http.StatusServiceUnavailable {
-			unreachable.Excuse = readRefusal(resp).Detail
+			unreachable.Excuse = readRefusal(resp).Error()
 		}
 		_ = resp.Body.Close() // it has told all
 		if req.GetBody != nil {
@@ -217,7 +217,7 @@ func (c *Conn) send(req *http.Request) (io.ReadCloser, error) {
 	if _, unsent := errors.AsType[*UnreachableError](err); unsent || req.Context().Err() != nil && err != nil {
 		return nil, err
 	} else if err != nil {
-		return nil, fmt.Errorf("lost the connection to the manager: %w", peer.Cause(err))
+		return nil, lostConnection(err)
 	}
 	if resp.StatusCode != http.StatusOK {
 		defer resp.Body.Close()
@@ -226,12 +226,20 @@ func (c *Conn) send(req *http.Request) (io.ReadCloser, error) {
 	return resp.Body, nil
 }
 
-func readRefusal(resp *http.Response) *Error {
+func lostConnection(err error) error {
+	return fmt.Errorf("lost the connection to the manager: %w", peer.Cause(err))
+}
+
+func readRefusal(resp *http.Response) error {
+	text, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return lostConnection(err)
+	}
 	var body struct {
 		Detail string
 		Errors []struct{ Location, Message string } // in a call that was not valid
 	}
-	if json.NewDecoder(resp.Body).Decode(&body) != nil {
+	if json.Unmarshal(text, &body) != nil {
 		body.Detail = "the manager answered " + resp.Status
 	}
 	for _, e := range body.Errors {

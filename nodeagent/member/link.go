@@ -114,9 +114,13 @@ func (m *member) connect(ctx context.Context) error {
 	if err := l.serveChores(ctx); err != nil {
 		return err
 	}
+	priority := sysproc.Low
+	if m.Dedicated {
+		priority = sysproc.Normal
+	}
 	agent, err := nodeagent.Start(ctx, conn, nodeagent.Config{
 		ID: m.id, Offered: m.Offered, ScratchDir: m.path("scratch"), CacheDir: m.path("compiled"), Log: m.Log,
-		Priority: sysproc.Low, Epoch: welcome.Epoch, Cluster: l,
+		Priority: priority, Epoch: welcome.Epoch, Cluster: l,
 	})
 	if err != nil {
 		return err

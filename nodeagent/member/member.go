@@ -42,6 +42,7 @@ type Config struct {
 	Listen, Advertise string
 	Name, Rack        string
 	Offered           sched.Capacity
+	Dedicated         bool // its tasks need not give way to other programs
 
 	Disks           []string
 	StorageBytes    int64 // 0 keeps no pieces
@@ -79,7 +80,9 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer release() //nolint:errcheck // the lock ends with the process
-	cgroup.Yield()
+	if !config.Dedicated {
+		cgroup.Yield()
+	}
 	m := &member{Config: config, throttle: newThrottle(config.BackgroundBytes)}
 	if err := m.open(); err != nil {
 		return err

@@ -76,7 +76,7 @@ func start(t *testing.T, binary string, managers []string) *campaign {
 	if len(managers) > 1 {
 		must(0, c.AddManagers(t.Context(), managers[1:]...))
 	}
-	must(0, c.Join(t.Context(), agents, "--cpus", "2", "--reserve", "1", "--scrub-period", "1m"))
+	must(0, c.Join(t.Context(), agents, "--cpus", "2", "--dedicated", "--reserve", "1", "--scrub-period", "1m"))
 	return c
 }
 

@@ -49,8 +49,7 @@ func newMachines(t *testing.T, binary string, names []string) *machines {
 			must(0, nstest.Shell(context.WithoutCancel(t.Context()), fmt.Sprintf("umount -l %q", m.disk(name))))
 		})
 	}
-	// Linux shares the CPU among sessions, so that other tests do not starve a machine's workers, which are nice.
-	script += fmt.Sprintf("esac\nexec setsid ip netns exec $name %q \"$@\" --listen $address:7420\n", binary)
+	script += fmt.Sprintf("esac\nexec ip netns exec $name %q \"$@\" --listen $address:7420\n", binary)
 	must(0, os.WriteFile(m.launcher, []byte(script), 0o700))
 	return m
 }
