@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -36,9 +37,10 @@ func newKeeper(t *testing.T, members ...peer.ID) *Keeper {
 	b := must(bus.Start(log))
 	t.Cleanup(b.Close)
 	k := &Keeper{
-		Catalog: must(catalog.Open(t.Context(), filepath.Join(t.TempDir(), "db"), nil)),
-		Roster:  roster.New(must(auth.OpenAuthority(t.TempDir())), time.Hour, nil),
-		Conn:    must(b.Connect()), Log: log,
+		MayDelete: func(context.Context) bool { return true },
+		Catalog:   must(catalog.Open(t.Context(), filepath.Join(t.TempDir(), "db"), nil)),
+		Roster:    roster.New(must(auth.OpenAuthority(t.TempDir())), time.Hour, nil),
+		Conn:      must(b.Connect()), Log: log,
 	}
 	t.Cleanup(func() { k.Conn.Close(); check(k.Catalog.Close()) })
 	for _, id := range members {
